@@ -1,0 +1,1 @@
+"""Frame readers, the project store, and import and export formats."""

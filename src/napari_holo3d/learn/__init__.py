@@ -1,0 +1,1 @@
+"""Depth volumes, networks, training and the model file."""

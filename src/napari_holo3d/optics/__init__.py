@@ -1,0 +1,1 @@
+"""Functions on arrays: backgrounds, propagation, focus and detection."""

@@ -1,0 +1,113 @@
+"""Background correction: from raw intensity to a hologram whose empty parts are 1."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+
+from napari_holo3d.errors import InputError, UnreadableFrameError
+from napari_holo3d.optics.device import to_tensor
+
+# Where the background is dimmer than this share of its bright parts, a frame holds only noise.
+_DARK_SHARE = 0.04
+_ILLUMINATION_CELLS = 48
+_ILLUMINATION_BLUR_CELLS = 4.0
+
+
+def checked_frame(frame: ArrayLike) -> torch.Tensor:
+    """A frame as a 2D tensor. Pixels that are NaN or infinite, as after a division by zero, go flat."""
+    pixels = to_tensor(frame)
+    if pixels.ndim != 2 or min(pixels.shape) < 8:
+        raise UnreadableFrameError(
+            f"A frame must be a 2D array of at least 8 × 8 pixels, not one shaped "
+            f"{tuple(pixels.shape)}: read images with open_frames."
+        )
+    if not pixels.sum().isfinite():
+        finite = pixels.isfinite()
+        if not finite.any():
+            raise UnreadableFrameError("The frame holds only NaN or infinite values.")
+        pixels = pixels.where(finite, pixels[finite].mean())
+    return pixels
+
+
+def is_subtracted(frame: torch.Tensor) -> bool:
+    """Whether a background has been subtracted, which leaves a frame centred on zero."""
+    return not frame.is_complex() and bool((_sample(frame) < 0).float().mean() > 0.1)
+
+
+def normalise(
+    frame: torch.Tensor, background: torch.Tensor | None = None, level: float | None = None
+) -> torch.Tensor:
+    """Intensity over background, scaled so that empty parts are 1 whatever the exposure.
+
+    Parameters
+    ----------
+    frame : raw, already divided by its background, or with its background subtracted.
+    background : the light with no sample in it. Without one it is estimated from the frame.
+    level : the grey level that was subtracted. If neither this nor a background is given for a
+        subtracted frame, the result's contrast is arbitrary.
+    """
+    if background is not None and background.shape != frame.shape:
+        raise InputError(
+            f"The background is {_size(background)} pixels but the frame is {_size(frame)}: "
+            "use a background from the same camera settings."
+        )
+    if is_subtracted(frame):
+        if background is not None:
+            frame = frame + background
+        else:
+            frame = frame + (level or -1.5 * frame.min())
+    if background is None:
+        background = estimate_illumination(frame)
+    lit = background > _DARK_SHARE * _sample(background).quantile(0.9).clamp(min=0)
+    ratio = frame / background
+    exposure = _sample(ratio)[_sample(lit)].median()
+    if not exposure > 0:
+        if frame.min() == frame.max():
+            return torch.ones_like(frame)
+        raise UnreadableFrameError("The frame or its background is black: check the light.")
+    return ratio.div_(exposure).masked_fill_(~lit, 1)
+
+
+def median_background(frames: Iterable[ArrayLike]) -> NDArray[np.float32]:
+    """Each pixel's median over frames of one size, after evening out their flicker."""
+    images = [checked_frame(frame) for frame in frames]
+    if len({image.shape for image in images}) > 1:
+        raise InputError(
+            "The background frames differ in size: use frames from one camera setting."
+        )
+    levels = torch.stack([_sample(image).mean() for image in images]).clamp(min=1e-30)
+    gains = (levels.median() / levels)[:, None, None]
+    strips = zip(*(image.split(32) for image in images), strict=True)
+    medians = [np.median((torch.stack(strip) * gains).cpu().numpy(), axis=0) for strip in strips]
+    return np.concatenate(medians)
+
+
+def estimate_illumination(frame: torch.Tensor) -> torch.Tensor:
+    """The smooth illumination under one frame. Dust stays in the hologram."""
+    cell_px = max(1, min(max(frame.shape) // _ILLUMINATION_CELLS, min(frame.shape) // 4))
+    cells = (frame.shape[0] // cell_px, frame.shape[1] // cell_px)
+    coarse = torch.nn.functional.adaptive_avg_pool2d(frame[None], cells)[0].double().cpu().numpy()
+    # A blur alone would overestimate the light at the edges of a vignetted frame.
+    trend = _quadratic_fit(coarse)
+    detail = ndimage.median_filter(coarse - trend, 5, mode="mirror")
+    smooth = to_tensor(trend + ndimage.gaussian_filter(detail, _ILLUMINATION_BLUR_CELLS))
+    return torch.nn.functional.interpolate(smooth[None, None], frame.shape, mode="bilinear")[0, 0]
+
+
+def _quadratic_fit(image: NDArray[np.float64]) -> NDArray[np.float64]:
+    y, x = (index.ravel() / max(image.shape) for index in np.indices(image.shape))
+    terms = np.stack([np.ones_like(y), y, x, y * y, y * x, x * x], 1)
+    return (terms @ np.linalg.lstsq(terms, image.ravel())[0]).reshape(image.shape)
+
+
+def _sample(image: torch.Tensor) -> torch.Tensor:
+    """Some 20,000 pixels. An odd stride visits every colour of a Bayer sensor."""
+    stride = int((image.numel() / 20_000) ** 0.5) | 1
+    return image[::stride, ::stride].flatten()
+
+
+def _size(image: torch.Tensor) -> str:
+    return " × ".join(map(str, reversed(image.shape)))

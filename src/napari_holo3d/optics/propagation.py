@@ -1,0 +1,146 @@
+"""Band-limited angular-spectrum propagation of whole images."""
+
+import math
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from napari_holo3d.errors import InputError
+from napari_holo3d.optics.device import new_image, to_tensor
+from napari_holo3d.optics.kernel import Kernel, kernel_for, spread_px
+from napari_holo3d.specs import Optics, checked_depth
+
+_STRIP_PIXELS = 2**18
+_TILE_ROWS = 8  # complex values in a cache line, which makes the transposition cheap
+_SPECTRA_KEPT = 2
+_SPREAD_ALLOWANCE = 1.15  # room for the kernel's fade-out
+
+
+def propagate(field: ArrayLike, dz_um: float, optics: Optics) -> NDArray[np.complex64]:
+    """Move a complex field `dz_um` along the light, with the carrier removed.
+
+    Reconstruction at depth `z` is propagation by `-z`. Beyond its edges the field is taken to go
+    on at the mean of its border, so nothing wraps round from the opposite side.
+
+    Parameters
+    ----------
+    field : `(..., height, width)`, real or complex.
+    dz_um : the distance in the medium, of either sign.
+
+    Examples
+    --------
+    >>> optics = Optics(wavelength_um=0.65, pixel_um=0.5, medium_index=1.333)
+    >>> np.allclose(propagate(np.ones((64, 64)), 250.0, optics), 1)
+    True
+    """
+    fields = to_tensor(field)
+    if fields.ndim < 2 or not fields.numel():
+        raise InputError(f"A field needs rows and columns, but its shape is {tuple(fields.shape)}.")
+    if not fields.isfinite().all():
+        raise InputError("The field holds NaN or infinite values: replace them first.")
+    moved = [Wave(plane, optics).field(dz_um) for plane in fields.reshape(-1, *fields.shape[-2:])]
+    return torch.stack(moved).reshape(fields.shape).cpu().numpy()
+
+
+def fft_size(least: int) -> int:
+    """The smallest multiple of 16 from `least` up that has no prime factor above 5."""
+    from scipy.fft import next_fast_len
+
+    return 16 * next_fast_len(math.ceil(least / 16), real=True)
+
+
+class Wave:
+    """A field that keeps its spectrum, so that each new distance costs one inverse FFT.
+
+    The field is padded with `surround` (by default the mean of its border) as widely as the light
+    spreads. Padding comes in a few steps, so scrubbing seldom needs a new spectrum. Threads may
+    share a wave.
+    """
+
+    def __init__(
+        self, field: torch.Tensor, optics: Optics, surround: complex | None = None
+    ) -> None:
+        if surround is None:
+            border = torch.cat([field[0], field[-1], field[:, 0], field[:, -1]])
+            surround = border.mean().item()
+        self.source, self.optics, self.surround = field, optics, surround
+        self._spectra: dict[Kernel, torch.Tensor] = {}
+        self._buffer: torch.Tensor | None = None
+        self._lock = threading.Lock()
+
+    def field(self, dz_um: float) -> torch.Tensor:
+        """The complex field `dz_um` along the light."""
+        field = new_image(self.source.shape, True, self.source.device)
+        for rows, strip in self._strips(dz_um):
+            field[rows] = strip
+        return field
+
+    def amplitude(self, dz_um: float) -> torch.Tensor:
+        """The modulus of `field(dz_um)`, without ever holding the whole field."""
+        amplitude = new_image(self.source.shape, False, self.source.device)
+        for rows, strip in self._strips(dz_um):
+            squares = torch.view_as_real(strip).square_()
+            torch.add(squares[..., 0], squares[..., 1], out=amplitude[rows]).sqrt_()
+        return amplitude
+
+    def _strips(self, dz_um: float) -> Iterator[tuple[slice, torch.Tensor]]:
+        """The inverse FFT, one axis at a time, in strips that stay in the processor's cache."""
+        dz_um = checked_depth(dz_um)
+        height, width = self.source.shape
+        kernel = self._kernel(dz_um)
+        padded_width = kernel.shape[0]
+        step = _STRIP_PIXELS // max(kernel.shape) if self.source.is_cpu else padded_width
+        tiles_per_strip = max(1, step // _TILE_ROWS)
+        with self._lock:
+            spectrum = self._spectrum(kernel)
+            tiles = self._tiles(padded_width)
+            for columns, transfer in kernel.strips(dz_um, step):
+                halfway = torch.fft.ifft(spectrum[columns] * transfer, norm="forward")
+                if columns.start == 0:
+                    halfway[0] += self.surround
+                halfway = halfway[:, : len(tiles) * _TILE_ROWS].unflatten(1, (-1, _TILE_ROWS))
+                tiles[:, columns] = halfway.transpose(0, 1)
+            for first in range(0, len(tiles), tiles_per_strip):
+                halfway = tiles[first : first + tiles_per_strip].transpose(1, 2)
+                strip = torch.fft.ifft(halfway, norm="forward").flatten(0, 1)
+                top = first * _TILE_ROWS
+                yield slice(top, top + len(strip)), strip[: height - top, :width]
+
+    def _kernel(self, dz_um: float) -> Kernel:
+        """The kernel, transposed like the spectrum, whose padding holds the light's spread."""
+        spread = _SPREAD_ALLOWANCE * spread_px(dz_um, self.optics)
+        height, width = self.source.shape
+        reach = _padding(width, spread), _padding(height, spread)
+        shape = fft_size(width + reach[0]), fft_size(height + reach[1])
+        return kernel_for(shape, self.optics, self.source.device, reach)
+
+    def _spectrum(self, kernel: Kernel) -> torch.Tensor:
+        """Transposed, so that the second pass of the inverse FFT gives the image's rows."""
+        spectrum = self._spectra.pop(kernel, None)
+        if spectrum is None:
+            scattered = self.source.T - self.surround
+            spectrum = torch.fft.fft2(scattered, kernel.shape, norm="forward").contiguous()
+        self._spectra = dict([*self._spectra.items(), (kernel, spectrum)][-_SPECTRA_KEPT:])
+        return spectrum
+
+    def _tiles(self, columns: int) -> torch.Tensor:
+        """The buffer between the two passes: `(tile, column, row in the tile)`."""
+        if self._buffer is None or self._buffer.shape[1] <= columns:
+            count = math.ceil(len(self.source) / _TILE_ROWS)
+            # One spare column keeps the tiles from sharing cache sets.
+            self._buffer = new_image((count, columns + 1, _TILE_ROWS), True, self.source.device)
+        return self._buffer[:, :columns]
+
+
+def _padding(side: int, spread: float) -> int:
+    """An eighth of the side, doubled until it holds the spread or reaches its limit."""
+    # Light that travels a whole side has left the image. Large images stop at half a side, which
+    # still keeps every fringe of an object in the middle.
+    limit = min(side, max(512, side // 2))
+    padding = max(32, side // 8)
+    while padding < min(spread, limit):
+        padding *= 2
+    return min(padding, max(32, limit))

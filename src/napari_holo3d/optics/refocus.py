@@ -1,0 +1,79 @@
+"""One frame, seen at any depth."""
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from napari_holo3d.errors import UnknownContrastError
+from napari_holo3d.optics.background import checked_frame, is_subtracted, normalise
+from napari_holo3d.optics.propagation import Wave
+from napari_holo3d.specs import Optics, checked_depth
+
+
+class Refocuser:
+    """Reconstructs one frame at any depth, from a spectrum that is computed once.
+
+    Parameters
+    ----------
+    frame : an in-line hologram's intensity, or a complex field, which is taken as it is.
+    optics : the instrument's.
+    background : the light with no sample in it. Without one it is estimated from the frame.
+    background_level : the grey level that was taken away, for a background-subtracted frame.
+
+    Attributes
+    ----------
+    sensor_field : the field in the sensor's plane, as a tensor. Real for an in-line frame.
+    contrast_known : false for a subtracted frame with no level. Its objects and depths are right,
+        but its phase is unknown.
+
+    Examples
+    --------
+    >>> optics = Optics(wavelength_um=0.65, pixel_um=0.5, medium_index=1.333)
+    >>> np.allclose(Refocuser(np.full((64, 64), 120), optics).amplitude(250.0), 1)
+    True
+    """
+
+    def __init__(
+        self,
+        frame: ArrayLike,
+        optics: Optics,
+        background: ArrayLike | None = None,
+        background_level: float | None = None,
+    ) -> None:
+        pixels = checked_frame(frame)
+        self.optics = optics
+        self.shape: tuple[int, int] = (pixels.shape[0], pixels.shape[1])
+        self.contrast_known = not (
+            background is None and background_level is None and is_subtracted(pixels)
+        )
+        if pixels.is_complex():
+            self.sensor_field = pixels
+            self._wave = Wave(pixels, optics)
+        else:
+            light = None if background is None else checked_frame(background)
+            self.sensor_field = normalise(pixels, light, background_level)
+            self._wave = Wave(self.sensor_field, optics, surround=1.0)
+
+    def amplitude(self, z_um: float) -> NDArray[np.float32]:
+        """The amplitude at depth `z_um`, shaped like the frame. Empty water is 1."""
+        return self._wave.amplitude(-checked_depth(z_um)).cpu().numpy()
+
+    def field(self, z_um: float) -> NDArray[np.complex64]:
+        """The complex field at depth `z_um`, shaped like the frame."""
+        return self._true_field(z_um).cpu().numpy()
+
+    def phase(self, z_um: float) -> NDArray[np.float32]:
+        """The wrapped phase in radians. It is positive in objects of higher index than the medium."""
+        return self._true_field(z_um).angle().cpu().numpy()
+
+    def crop(self, y_px: float, x_px: float, z_um: float, crop_px: int) -> NDArray[np.float32]:
+        """`(2, crop_px, crop_px)`: amplitude and phase around a point, with 1 beyond the frame."""
+        field = torch.nn.functional.pad(self._wave.field(-z_um), [crop_px] * 4, value=1)
+        top, left = (round(centre) + crop_px // 2 for centre in (y_px, x_px))
+        window = field[top : top + crop_px, left : left + crop_px]
+        return torch.stack([window.abs(), window.angle()]).cpu().numpy()
+
+    def _true_field(self, z_um: float) -> torch.Tensor:
+        if not self.contrast_known:
+            raise UnknownContrastError
+        return self._wave.field(-checked_depth(z_um))

@@ -1,0 +1,11 @@
+"""How long jobs report progress, and how they are cancelled."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+Progress: TypeAlias = Callable[[int, int, str], None]
+"""Called with (steps done, steps in all, the activity). It raises `Cancelled` to stop the job."""
+
+
+def silent(done: int, total: int, activity: str) -> None:
+    """The `Progress` that shows nothing and never cancels."""

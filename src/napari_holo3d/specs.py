@@ -1,0 +1,179 @@
+"""Frozen value types that validate themselves."""
+
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Literal, NamedTuple, Self, get_args
+
+from napari_holo3d.errors import InputError
+
+Sample = Literal["flowing", "still"]
+
+DEFAULT_CROP_PX = 128
+CROP_LIMITS_PX = (32, 1024)
+MAX_DEPTH_UM = 1e7
+
+_WAVELENGTH_LIMITS_UM = (0.1, 20.0)
+_PIXEL_LIMITS_UM = (0.005, 100.0)
+_MISTAKEN_UNITS = (("nanometres", 1e-3), ("metres", 1e6), ("millimetres", 1e3))
+
+
+@dataclass(frozen=True)
+class ObjectClass:
+    """A class that objects can be labelled as, with the cells that one such object holds."""
+
+    name: str
+    cells: int
+    colour: str
+
+
+DEFAULT_CLASSES = (
+    ObjectClass("1TRC", 1, "#56b4e9"),
+    ObjectClass("2TRC", 2, "#00c08b"),
+    ObjectClass("4TRC", 4, "#f0e442"),
+    ObjectClass("8TRC", 8, "#ff9d00"),
+    ObjectClass("16TRC", 16, "#ff4b3e"),
+    ObjectClass("SP", 0, "#e07bd8"),
+    ObjectClass("debris", 0, "#a67c52"),
+)
+
+
+@dataclass(frozen=True)
+class Optics:
+    """An instrument's optics. Nothing has a default: a guess gives a plausible, wrong depth.
+
+    Parameters
+    ----------
+    wavelength_um : the wavelength in vacuum.
+    pixel_um : the pixel size in the sample, which is the sensor's pitch over the magnification.
+    medium_index : the medium's refractive index, such as 1.333 for water.
+    numerical_aperture : of the objective, if known. Light beyond it is noise, and is dropped.
+    """
+
+    wavelength_um: float
+    pixel_um: float
+    medium_index: float
+    numerical_aperture: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if value is not None or name != "numerical_aperture":
+                object.__setattr__(self, name, _finite(name, value))
+        _check_length("wavelength", self.wavelength_um, _WAVELENGTH_LIMITS_UM)
+        _check_length("pixel size", self.pixel_um, _PIXEL_LIMITS_UM)
+        if not 1 <= self.medium_index <= 4:
+            raise InputError(
+                f"A medium index of {self.medium_index:g} is impossible: give one from 1 to 4, "
+                "such as 1 for air or 1.333 for water."
+            )
+        if self.numerical_aperture is not None and not 0 < self.numerical_aperture <= 1.7:
+            raise InputError(
+                f"A numerical aperture of {self.numerical_aperture:g} is impossible: give one "
+                "above 0 and up to 1.7, or leave it out."
+            )
+
+    @property
+    def medium_wavelength_um(self) -> float:
+        """The wavelength in the medium."""
+        return self.wavelength_um / self.medium_index
+
+    def __str__(self) -> str:
+        return f"{self.wavelength_um:g} µm light, {self.pixel_um:g} µm pixels, index {self.medium_index:g}"
+
+
+class DepthRange(NamedTuple):
+    """The depths to search, in µm from the sensor. Make one with `DepthRange.of`."""
+
+    near_um: float
+    far_um: float
+
+    @classmethod
+    def of(cls, ends_um: Iterable[float]) -> Self:
+        """Check a pair of depths."""
+        ends = [checked_depth(end) for end in ends_um]
+        if len(ends) != 2 or ends[0] == ends[1]:
+            raise InputError("The depth range needs two different depths in µm, such as 100 400.")
+        near, far = ends
+        if near > far:
+            raise InputError(
+                f"The depth range {near:g} to {far:g} µm is reversed: give {far:g} to {near:g}."
+            )
+        return cls(near, far)
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """How a run's frames become complex fields.
+
+    Parameters
+    ----------
+    optics : the instrument's.
+    sample : with no background given, a flowing sample takes the run's median as its background,
+        and a still one estimates it from each frame alone.
+    background : files or folders of frames with no sample in them.
+    background_level : the grey level that was taken away, for background-subtracted frames.
+    """
+
+    optics: Optics
+    sample: Sample = "flowing"
+    background: tuple[str, ...] = ()
+    background_level: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.sample not in get_args(Sample):
+            raise InputError(f"The sample is 'flowing' or 'still', not {self.sample!r}.")
+        object.__setattr__(self, "background", tuple(map(str, self.background)))
+        level = self.background_level
+        if level is not None and _finite("The background level", level) <= 0:
+            raise InputError(f"The background level is a grey level above 0, not {level:g}.")
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        return cls(**fields | {"optics": Optics(**fields["optics"])})
+
+
+def checked_depth(z_um: float) -> float:
+    """A depth or distance as a float, refused if no instrument could have it."""
+    depth = _finite("A depth", z_um)
+    if abs(depth) > MAX_DEPTH_UM:
+        raise InputError(f"A depth of {depth:g} µm is over ten metres: give it in micrometres.")
+    return depth
+
+
+def checked_crop_px(crop_px: int) -> int:
+    """A crop's side, refused if it is odd or past the limits."""
+    least, most = CROP_LIMITS_PX
+    if not least <= crop_px <= most or crop_px % 2:
+        raise InputError(
+            f"The crop size must be an even number from {least} to {most} pixels, not {crop_px}."
+        )
+    return int(crop_px)
+
+
+def _finite(name: str, value: float) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    return number
+
+
+def _check_length(name: str, value_um: float, limits_um: tuple[float, float]) -> None:
+    least, most = limits_um
+    if least <= value_um <= most:
+        return
+    remedy = f"give one from {least:g} to {most:g} µm"
+    for unit, to_um in _MISTAKEN_UNITS:
+        if least <= value_um * to_um <= most:
+            remedy = f"it looks like {unit}, so give {value_um * to_um:g}"
+            break
+    raise InputError(
+        f"The {name} is in micrometres (µm), and {value_um:g} is impossible: {remedy}."
+    )

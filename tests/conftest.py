@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from napari_holo3d import Optics
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def optics():
+    return Optics(wavelength_um=0.65, pixel_um=0.5, medium_index=1.333)
+
+
+@pytest.fixture(scope="session")
+def holograms():
+    """Real holograms from other laboratories, which are not part of the repository."""
+    folder = SHARED / "holograms"
+    if not folder.is_dir():
+        pytest.skip("the real holograms are not at ../shared/holograms")
+    return folder
