@@ -9,3 +9,8 @@ Progress: TypeAlias = Callable[[int, int, str], None]
 
 def silent(done: int, total: int, activity: str) -> None:
     """The `Progress` that shows nothing and never cancels."""
+
+
+def holding(progress: Progress, done: int, total: int, activity: str) -> Progress:
+    """The `Progress` for one step of a job. It can cancel, but the bar stays where it is."""
+    return lambda *_: progress(done, total, activity)

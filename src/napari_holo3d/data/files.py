@@ -1,0 +1,50 @@
+"""Output files are written whole or not at all, and never over another in silence."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from napari_holo3d.errors import InputError
+
+
+def check_output(path: Path, overwrite: bool) -> None:
+    """Refuse a file name that is taken, before the work that would fill it."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder: give a file name.")
+    if path.exists() and not overwrite:
+        raise InputError(
+            f"{path} already exists: choose another name, or allow it with --overwrite."
+        )
+
+
+def check_output_folder(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder that already holds something."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file: give a folder.")
+    if folder.exists() and any(folder.iterdir()) and not overwrite:
+        raise InputError(
+            f"{folder} is not empty: choose another folder, or allow it with --overwrite."
+        )
+
+
+def unused_path(path: Path) -> Path:
+    """`path`, or the first of `name-2`, `name-3`, ... that is free."""
+    candidate, number = path, 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_stem(f"{path.stem}-{number}")
+    return candidate
+
+
+@contextmanager
+def writing(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a temporary path, which takes the name `path` once the block has succeeded."""
+    check_output(path, overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{secrets.token_hex(4)}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

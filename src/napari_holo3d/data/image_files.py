@@ -1,0 +1,119 @@
+"""The image formats. Each file opens as a sequence of images that are read when indexed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import imageio.v3 as iio
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from napari_holo3d.errors import InputError, UnreadableFrameError
+
+TIFF_SUFFIXES = (".tif", ".tiff")
+NUMPY_SUFFIXES = (".npy", ".npz")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm")
+SUFFIXES = TIFF_SUFFIXES + PICTURE_SUFFIXES + NUMPY_SUFFIXES
+FORMAT_NAMES = "TIFF, PNG, JPEG, BMP, PGM or NumPy"
+
+_MAX_CHANNELS = 4
+
+
+class Images(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Any: ...
+
+
+def is_image_file(path: Path) -> bool:
+    """Whether a file in a folder is a frame, and not a hidden file or a file of another kind."""
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+
+
+@contextmanager
+def open_images(path: Path) -> Iterator[Images]:
+    """The images in a file, which stays open for the block."""
+    suffix = path.suffix.lower()
+    if suffix in TIFF_SUFFIXES:
+        with tifffile.TiffFile(path) as tiff:
+            yield _tiff_images(tiff)
+    elif suffix == ".npy":
+        yield Stack(np.load(path, mmap_mode="r"))
+    elif suffix == ".npz":
+        with np.load(path) as archive:
+            stacks = [Stack(array) for array in archive.values() if array.ndim >= 2]
+        yield [stack[index] for stack in stacks for index in range(len(stack))]
+    else:
+        yield [iio.imread(path, plugin="pillow", index=0)]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a decoder raises on a damaged file into one sentence that names the file."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise UnreadableFrameError(f"{path} is missing: put it back, or check the path.") from error
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = str(error).splitlines()[0].rstrip(".") if str(error) else type(error).__name__
+        raise UnreadableFrameError(
+            f"{path} can't be read as a {FORMAT_NAMES} image ({cause}): check that it is whole."
+        ) from error
+
+
+def as_grey(image: Any) -> NDArray[Any]:
+    """A 2D array. Of a colour image, the brightest channel: the one that the laser lit."""
+    pixels = np.array(image)
+    if pixels.dtype.kind not in "buifc":
+        raise InputError(f"it holds {pixels.dtype} values, not numbers")
+    if pixels.ndim == 2:
+        return pixels
+    colours = pixels[..., : 3 if pixels.shape[-1] >= 3 else 1]
+    return np.ascontiguousarray(colours[..., colours[::7, ::7].sum((0, 1), float).argmax()])
+
+
+class Stack:
+    """Any array (NumPy, Dask, Zarr) as a lazy sequence of 2D frames. A short last axis is colour."""
+
+    def __init__(self, array: Any) -> None:
+        if array.ndim < 2:
+            raise InputError(
+                f"An image needs rows and columns, but this one is shaped {array.shape}."
+            )
+        in_colour = array.ndim > 2 and array.shape[-1] <= _MAX_CHANNELS
+        self._array, self._leading = array, array.shape[: -3 if in_colour else -2]
+
+    def __len__(self) -> int:
+        return int(np.prod(self._leading))
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        position = np.unravel_index(range(len(self))[index], self._leading)
+        return as_grey(self._array[tuple(map(int, position))])
+
+
+class _Pages:
+    def __init__(self, tiff: tifffile.TiffFile) -> None:
+        self._pages = [page for page in tiff.pages if not page.keyframe.is_reduced] or [
+            tiff.pages[0]
+        ]
+
+    def __len__(self) -> int:
+        return len(self._pages)
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        page = self._pages[index]
+        pixels = page.asarray()
+        return as_grey(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels)
+
+
+def _tiff_images(tiff: tifffile.TiffFile) -> Images:
+    if len(tiff.pages) == 1:
+        series = tiff.series[0]
+        if series.is_truncated:  # ImageJ lists only the first page of a stack over 4 GB.
+            return Stack(series.asarray(out="memmap"))
+        if series.axes == "SYX" and tiff.is_shaped:  # tifffile's own way to save 3 or 4 frames
+            return Stack(series.asarray())
+    return _Pages(tiff)

@@ -1,0 +1,94 @@
+"""Optics files, and the named instruments that a user has saved."""
+
+import dataclasses
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import tomli_w
+
+from napari_holo3d.data.files import writing
+from napari_holo3d.errors import InputError
+from napari_holo3d.specs import Optics
+
+OPTICS_KEYS = tuple(field.name for field in dataclasses.fields(Optics))
+_REQUIRED_KEYS = OPTICS_KEYS[:3]
+
+
+def optics_from(values: Mapping[str, Any]) -> Optics:
+    """Optics from named values, with a message for each one that is missing or misspelt."""
+    if unknown := [key for key in values if key not in OPTICS_KEYS]:
+        raise InputError(
+            f"{unknown[0]!r} is not a name in the optics: use {', '.join(OPTICS_KEYS)}."
+        )
+    if missing := [key for key in _REQUIRED_KEYS if values.get(key) is None]:
+        options = ", ".join("--" + key.replace("_", "-") for key in missing)
+        raise InputError(
+            f"The optics lack {', '.join(missing)}, and a guess would give a wrong depth: "
+            f"give {options}, or an optics file with --optics."
+        )
+    return Optics(**values)
+
+
+def read_optics_values(path: Path) -> dict[str, Any]:
+    """What an optics file says. It may leave values out, for options to fill."""
+    return {key.lower().replace("-", "_"): value for key, value in _read_toml(path).items()}
+
+
+def read_optics(path: Path) -> Optics:
+    """The optics in a TOML file."""
+    return optics_from(read_optics_values(path))
+
+
+def write_optics(path: Path, optics: Optics, overwrite: bool = False) -> None:
+    """Write an optics file."""
+    _write_toml(path, _values(optics), overwrite)
+
+
+def saved_instruments() -> dict[str, Optics]:
+    """This user's instruments, by name."""
+    path = _instruments_path()
+    return (
+        {name: optics_from(values) for name, values in _read_toml(path).items()}
+        if path.exists()
+        else {}
+    )
+
+
+def save_instrument(name: str, optics: Optics) -> None:
+    """Save optics under a name, replacing an instrument of that name."""
+    if not name.strip():
+        raise InputError("The instrument needs a name: type one.")
+    instruments = saved_instruments() | {name.strip(): optics}
+    _write_toml(
+        _instruments_path(), {key: _values(each) for key, each in instruments.items()}, True
+    )
+
+
+def _instruments_path() -> Path:
+    folder = os.environ.get("HOLO3D_CONFIG_DIR") or platformdirs.user_config_dir("napari-holo3d")
+    return Path(folder) / "instruments.toml"
+
+
+def _values(optics: Optics) -> dict[str, float]:
+    return {key: value for key, value in dataclasses.asdict(optics).items() if value is not None}
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig", errors="replace"))
+    except FileNotFoundError as error:
+        raise InputError(f"The optics file {path} does not exist: check the path.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML ({error}): save it as UTF-8, with lines like "
+            "`wavelength_um = 0.65`, a decimal point and no unit."
+        ) from error
+
+
+def _write_toml(path: Path, content: Mapping[str, Any], overwrite: bool) -> None:
+    with writing(path, overwrite) as partial:
+        partial.write_text(tomli_w.dumps(content), "utf-8")

@@ -1,0 +1,147 @@
+"""A project's runs and their frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from napari_holo3d.data.database import IN_LIST, Database, as_list
+from napari_holo3d.data.frames import FrameSource, natural_order
+from napari_holo3d.data.history import History
+from napari_holo3d.specs import DepthRange, RunSettings
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """One recording, or one import of crops, which has no frames."""
+
+    run_id: int
+    name: str
+    settings: RunSettings
+    z_range_um: DepthRange | None
+    frame_count: int
+
+
+class RunStore:
+    """`Project.runs`."""
+
+    def __init__(self, database: Database, history: History) -> None:
+        self._database, self._history = database, history
+        self._folder = database.path.parent
+
+    def all(self) -> list[RunRecord]:
+        """Every run, oldest first."""
+        rows = self._database.execute(
+            "SELECT run_id, name, json, near_um, far_um,"
+            " (SELECT count(*) FROM frames WHERE frames.run_id = runs.run_id)"
+            " FROM runs JOIN settings USING (settings_id) ORDER BY run_id"
+        )
+        return [
+            RunRecord(
+                run_id,
+                name,
+                RunSettings.from_json(text),
+                None if near is None else DepthRange(near, far),
+                count,
+            )
+            for run_id, name, text, near, far, count in rows
+        ]
+
+    def get(self, run_id: int) -> RunRecord:
+        return next(run for run in self.all() if run.run_id == run_id)
+
+    def holding(self, sources: Sequence[FrameSource]) -> list[RunRecord]:
+        """The runs that already hold any of these files."""
+        paths = as_list({self._stored(source.path) for source in sources})
+        rows = self._database.execute(
+            f"SELECT DISTINCT run_id FROM frames WHERE path {IN_LIST}", paths
+        )
+        return [run for run in self.all() if (run.run_id,) in rows]
+
+    def add(self, name: str, settings: RunSettings) -> int:
+        """Start a run, and give its id."""
+        with self._database.transaction():
+            return self._database.insert(
+                "runs", {"name": name, "settings_id": self.settings_id(settings)}
+            )
+
+    def register(self, sources: Sequence[FrameSource], settings: RunSettings) -> int:
+        """Make these frames one run with these settings, joining any runs that hold some already."""
+        database = self._database
+        with database.transaction():
+            known = [run.run_id for run in self.holding(sources)]
+            first = sources[0].path
+            name = first.name if first == sources[-1].path else first.parent.name
+            run_id = known[0] if known else self.add(name, settings)
+            for other in known[1:]:
+                for table in ("frames", "objects"):
+                    database.execute(
+                        f"UPDATE {table} SET run_id = ? WHERE run_id = ?", run_id, other
+                    )
+                database.execute("DELETE FROM runs WHERE run_id = ?", other)
+            if database.execute(
+                "UPDATE runs SET settings_id = ?1 WHERE run_id = ?2 AND settings_id != ?1 RETURNING 1",
+                self.settings_id(settings),
+                run_id,
+            ):
+                self._history.finalise_placements(run_id)
+            database.execute_many(
+                "INSERT OR IGNORE INTO frames (run_id, path, page, number) VALUES (?, ?, ?, -1)",
+                ((run_id, self._stored(path), page) for path, page in sources),
+            )
+            self._renumber()
+        return run_id
+
+    def frames(self, run_id: int) -> pd.DataFrame:
+        """A run's frames in order: `frame_id, frame, path, page, status, note, search_key`."""
+        table = self._database.table(
+            "SELECT frame_id, number AS frame, path, page, status, note, search_key"
+            " FROM frames WHERE run_id = ? ORDER BY number",
+            run_id,
+        )
+        return table.assign(path=[self._folder / path for path in table.path])
+
+    def mark_searched(
+        self, frame_id: int, shape: tuple[int, int], z_range_um: DepthRange, search_key: str
+    ) -> None:
+        """Record the volume that was searched in a frame."""
+        with self._database.transaction():
+            run_id = self._database.value(
+                "UPDATE frames SET status = 'done', note = NULL, height_px = ?, width_px = ?,"
+                " near_um = ?, far_um = ?, search_key = ? WHERE frame_id = ? RETURNING run_id",
+                *shape,
+                *z_range_um,
+                search_key,
+                frame_id,
+            )
+            self._database.execute(
+                "UPDATE runs SET near_um = ?, far_um = ? WHERE run_id = ?", *z_range_um, run_id
+            )
+
+    def mark_skipped(self, frame_id: int, reason: str) -> None:
+        """Record that a frame could not be searched. One that was searched earlier stays done."""
+        self._database.execute(
+            "UPDATE frames SET status = 'skipped', note = ? WHERE frame_id = ? AND status != 'done'",
+            reason,
+            frame_id,
+        )
+
+    def settings_id(self, settings: RunSettings) -> int:
+        """The row that holds these settings, made if it is new."""
+        text = settings.to_json()
+        self._database.execute("INSERT OR IGNORE INTO settings (json) VALUES (?)", text)
+        return self._database.value("SELECT settings_id FROM settings WHERE json = ?", text)
+
+    def _stored(self, path: Path) -> str:
+        inside = path.is_relative_to(self._folder)
+        return path.relative_to(self._folder).as_posix() if inside else str(path)
+
+    def _renumber(self) -> None:
+        rows = self._database.execute("SELECT run_id, path, page, frame_id, number FROM frames")
+        rank = {path: place for place, path in enumerate(natural_order({row[1] for row in rows}))}
+        rows.sort(key=lambda row: (row[0], rank[row[1]], row[2]))
+        self._database.execute_many(
+            "UPDATE frames SET number = ? WHERE frame_id = ?",
+            ((number, row[3]) for number, row in enumerate(rows) if number != row[4]),
+        )

@@ -1,0 +1,114 @@
+"""Find, focus and crop the objects of a run, a frame at a time and resumably."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from napari_holo3d.data.crops import Crop
+from napari_holo3d.data.placements import Placement
+from napari_holo3d.errors import UnknownContrastError, UnreadableFrameError
+from napari_holo3d.optics.detection import Detections, detect_objects
+from napari_holo3d.optics.refocus import Refocuser
+from napari_holo3d.progress import Progress, holding, silent
+from napari_holo3d.specs import DepthRange, RunSettings
+from napari_holo3d.workflows.runs import Run, renew_crops
+
+
+@dataclass
+class DetectionSummary:
+    """What a detection did. `notes` are sentences that the user must see."""
+
+    searched: int = 0
+    already_done: int = 0
+    skipped: int = 0
+    objects: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        text = f"{self.objects} objects in {self.searched + self.already_done} frames"
+        if self.already_done:
+            text += f" ({self.already_done} already searched)"
+        return text + (f"; {self.skipped} skipped." if self.skipped else ".")
+
+
+def detect_run(
+    run: Run,
+    z_range_um: Iterable[float],
+    indices: Iterable[int] | None = None,
+    progress: Progress = silent,
+) -> DetectionSummary:
+    """Store the objects in a run's frames, or in those at `indices`.
+
+    Each frame is stored whole or not at all, and one already searched in the same way is passed
+    over. Objects that a person has labelled, moved, refocused, added or deleted stay as they are.
+    """
+    z_range = DepthRange.of(z_range_um)
+    project, summary = run.project, DetectionSummary()
+    frames = project.runs.frames(run.run_id).set_index("frame_id").loc[run.frame_ids]
+    wanted = list(range(len(frames)) if indices is None else indices)
+    contrast_known = True
+    for done, index in enumerate(wanted):
+        progress(done, len(wanted), "Detecting")
+        frame_id, key = run.frame_ids[index], _search_key(run, z_range, frames.path.iloc[index])
+        if frames.search_key.iloc[index] == key:
+            summary.already_done += 1
+            continue
+        try:
+            view = run.recording.view(index)
+        except UnreadableFrameError as error:
+            project.runs.mark_skipped(frame_id, str(error))
+            summary.skipped += 1
+            summary.notes.append(f"Skipped {error}")
+            continue
+        found = detect_objects(
+            view, z_range, project.crop_px, holding(progress, done, len(wanted), "Detecting")
+        )
+        with project.transaction():
+            project.placements.replace_detections(frame_id, _placed(found, run.recording.settings))
+            project.runs.mark_searched(frame_id, view.shape, z_range, key)
+        summary.searched += 1
+        contrast_known &= view.contrast_known
+    progress(len(wanted), len(wanted), "Detecting")
+    renew_crops(run, progress)
+
+    summary.objects, at_limit = project.placements.count(run.frame_ids[index] for index in wanted)
+    if at_limit:
+        summary.notes.append(
+            f"{at_limit} objects are sharpest at an end of the depth range, and are flagged: "
+            "widen the range to focus them."
+        )
+    if not contrast_known:
+        summary.notes.append(str(UnknownContrastError()))
+    if summary.objects < len(wanted) and run.recording.background_method == "median of the run":
+        summary.notes += _still_objects_note(run, z_range, summary.objects)
+    return summary
+
+
+def _placed(found: Detections, settings: RunSettings) -> list[tuple[Placement, Crop]]:
+    rows = found.table.rename(columns={"z_um": "auto_z_um"})
+    rows = rows[[name for name in Placement.__dataclass_fields__ if name in rows]]
+    return [
+        (Placement(**row), Crop(image, settings, found.contrast_known))
+        for row, image in zip(rows.to_dict("records"), found.images, strict=True)
+    ]
+
+
+def _search_key(run: Run, z_range: DepthRange, path: Path) -> str:
+    """Changes when the settings, the range or the file do."""
+    state = (path.stat().st_size, int(path.stat().st_mtime)) if path.exists() else None
+    facts = run.recording.settings.to_json(), run.recording.background_method, tuple(z_range), state
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def _still_objects_note(run: Run, z_range: DepthRange, moving: int) -> list[str]:
+    """A still slide vanishes into its own median, just as dust should. Only the user knows which."""
+    background = Refocuser(run.recording.background(0), run.recording.settings.optics)
+    still = len(detect_objects(background, z_range, run.project.crop_px).table)
+    if not still:
+        return []
+    return [
+        f"{'Little' if moving else 'Nothing'} moves in these frames, and {still} still objects "
+        "were taken for dust and left in the background: to keep them, set the sample to still "
+        "(--sample still), or give a background."
+    ]

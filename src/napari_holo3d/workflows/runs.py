@@ -1,0 +1,111 @@
+"""A recording as part of a project."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import tifffile
+
+from napari_holo3d.data.crops import Crop
+from napari_holo3d.data.files import writing
+from napari_holo3d.data.frames import Frames, FrameSource, open_frames
+from napari_holo3d.data.image_files import Images
+from napari_holo3d.data.placements import Placement
+from napari_holo3d.data.project import Project
+from napari_holo3d.errors import UnreadableFrameError
+from napari_holo3d.optics.refocus import Refocuser
+from napari_holo3d.progress import Progress, silent
+from napari_holo3d.specs import Optics
+from napari_holo3d.workflows.recording import Recording
+
+
+@dataclass(frozen=True)
+class Run:
+    """A project's run with its frames open. Frame `index` of the recording is `frame_ids[index]`."""
+
+    project: Project
+    run_id: int
+    recording: Recording
+    frame_ids: list[int]
+
+    def cut(self, view: Refocuser, placement: Placement) -> Crop:
+        """The crop at a place in one of this run's frames."""
+        image = view.crop(placement.y_px, placement.x_px, placement.z_um, self.project.crop_px)
+        return Crop(image, self.recording.settings, view.contrast_known)
+
+
+def attach_run(project: Project, recording: Recording, progress: Progress = silent) -> Run:
+    """Add a recording to a project, or give the run that holds its frames these settings.
+
+    The run that comes back has all of its frames, in natural order. Call `renew_crops` next, or
+    `detect_run`, which does.
+    """
+    frames = recording.frames
+    if not isinstance(frames, Frames):
+        frames = _store_frames(project, frames, progress)
+    run_id = project.runs.register(frames.sources, recording.settings)
+    table = project.runs.frames(run_id)
+    if frames is recording.frames and _sources(table) == frames.sources:
+        return Run(project, run_id, recording, table.frame_id.tolist())
+    return open_run(project, run_id, progress)
+
+
+def open_run(project: Project, run_id: int, progress: Progress = silent) -> Run:
+    """Open a run's frames with its stored settings."""
+    table = project.runs.frames(run_id)
+    recording = Recording(Frames(_sources(table)), project.runs.get(run_id).settings, progress)
+    return Run(project, run_id, recording, table.frame_id.tolist())
+
+
+def renew_crops(run: Run, progress: Progress = silent) -> None:
+    """Cut again the crops that were made with other settings, which makes their predictions stale.
+
+    Each object stays in focus: its depth is converted to the new optics. Where a frame can't be
+    read, its objects keep their crops, together with the optics that made them.
+    """
+    placements, optics = run.project.placements, run.recording.settings.optics
+    by_frame = placements.outdated(run.run_id).groupby("frame_id")
+    index_of = {frame_id: index for index, frame_id in enumerate(run.frame_ids)}
+    for done, (frame_id, objects) in enumerate(by_frame):
+        progress(done, len(by_frame), "Cutting crops again")
+        try:
+            view = run.recording.view(index_of[frame_id])
+        except UnreadableFrameError:
+            continue
+        renewals = {}
+        for object_id, settings in zip(objects.object_id, objects.settings, strict=True):
+            placement = _converted(placements.of(object_id)[1], settings.optics, optics)
+            renewals[object_id] = placement, run.cut(view, placement)
+        placements.renew(renewals)
+
+
+def _converted(placement: Placement, old: Optics, new: Optics) -> Placement:
+    """The same fringes, read with other optics: their depth goes as pixel² / wavelength."""
+    scale = (new.pixel_um / old.pixel_um) ** 2 * old.medium_wavelength_um / new.medium_wavelength_um
+    auto, manual = (
+        None if z is None else z * scale for z in (placement.auto_z_um, placement.manual_z_um)
+    )
+    return replace(placement, auto_z_um=auto, manual_z_um=manual)
+
+
+def _sources(table: pd.DataFrame) -> tuple[FrameSource, ...]:
+    return tuple(map(FrameSource, table.path, table.page.tolist()))
+
+
+def _store_frames(project: Project, frames: Images, progress: Progress) -> Frames:
+    """Frames that have no file, such as a napari layer's, get one inside the project."""
+    # Named by content, so that taking the same layer again finds the same run.
+    digest = hashlib.sha256()
+    for index in range(len(frames)):
+        progress(index, 2 * len(frames), "Copying the frames into the project")
+        digest.update(np.ascontiguousarray(frames[index]).data)
+    path = project.folder / "frames" / f"layer-{digest.hexdigest()[:12]}.tif"
+    if not path.exists():
+        with writing(path) as partial, tifffile.TiffWriter(partial, bigtiff=True) as tiff:
+            for index in range(len(frames)):
+                progress(
+                    len(frames) + index, 2 * len(frames), "Copying the frames into the project"
+                )
+                tiff.write(frames[index], contiguous=True)
+    return open_frames(path)
