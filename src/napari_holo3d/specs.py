@@ -14,6 +14,13 @@ DEFAULT_CROP_PX = 128
 CROP_LIMITS_PX = (32, 1024)
 MAX_DEPTH_UM = 1e7
 
+ARCHITECTURES = {
+    "fast3d": "3D and fast: five planes through the object. Trains in minutes.",
+    "cnn3d": "The published 3D network: 13 planes. Trains in hours without a GPU.",
+    "cnn2d": "The published 2D network: the focused plane alone.",
+    "fourier": "Learned filters on the complex spectrum, in place of fixed planes.",
+}
+
 _WAVELENGTH_LIMITS_UM = (0.1, 20.0)
 _PIXEL_LIMITS_UM = (0.005, 100.0)
 _MISTAKEN_UNITS = (("nanometres", 1e-3), ("metres", 1e6), ("millimetres", 1e3))

@@ -38,7 +38,7 @@ class CropBatch:
 
 def crop_digest(image: NDArray[np.floating]) -> int:
     """64 bits that recognise the same crop in any project."""
-    return int.from_bytes(hashlib.sha256(_encoded(image)).digest()[:8], signed=True)
+    return _digest(_encoded(image))
 
 
 class CropStore:
@@ -81,6 +81,18 @@ class CropStore:
             bool(known),
         )
 
+    def digests(self, object_ids: Sequence[str]) -> NDArray[np.int64]:
+        """`(N, 2)`: what recognises each object anywhere, by its id and by its crop."""
+        crops = dict(
+            self._database.execute(
+                f"SELECT object_id, digest FROM objects JOIN crops USING (crop_id)"
+                f" WHERE object_id {IN_LIST}",
+                as_list(object_ids),
+            )
+        )
+        pairs = [(_digest(object_id.encode()), crops[object_id]) for object_id in object_ids]
+        return np.array(pairs, np.int64).reshape(-1, 2)
+
     def batches(self, object_ids: Sequence[str]) -> Iterator[CropBatch]:
         """Crops for a network, in the order given, read in pieces that never hold up a label."""
         if self._database.value(
@@ -114,3 +126,7 @@ class CropStore:
 
 def _encoded(image: NDArray[np.floating]) -> bytes:
     return image.astype(_STORED_TYPE).tobytes()
+
+
+def _digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)

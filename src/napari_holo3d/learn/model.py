@@ -1,0 +1,184 @@
+"""A trained classifier, and its file."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from napari_holo3d.data.files import writing
+from napari_holo3d.data.frames import PathLike
+from napari_holo3d.errors import InputError
+from napari_holo3d.learn.architectures import architecture_named
+from napari_holo3d.learn.checkpoints import weights_of
+from napari_holo3d.learn.examples import batch_size
+from napari_holo3d.learn.networks.base import Network
+from napari_holo3d.learn.trust import Trust
+from napari_holo3d.learn.volumes import Volume
+from napari_holo3d.optics.device import default_device
+from napari_holo3d.specs import Optics
+
+FORMAT_VERSION = 1
+STARTER_PATH = Path(__file__).with_name("starter.safetensors")
+
+_METADATA_KEY = "napari-holo3d"
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What a model is and where it came from. `simulated` means that it saw only simulated data."""
+
+    architecture: str
+    classes: tuple[str, ...]
+    optics: Optics
+    volume: Volume
+    origin: str
+    simulated: bool = False
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT_VERSION} | asdict(self), sort_keys=True)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        if (version := fields.pop("format")) > FORMAT_VERSION:
+            raise InputError(f"a newer napari-holo3d saved it in format {version}, so upgrade")
+        grid = fields["volume"]
+        parsed = {
+            "classes": tuple(fields["classes"]),
+            "optics": Optics(**fields["optics"]),
+            "volume": Volume(Optics(**grid["optics"]), grid["side"], tuple(grid["planes_um"])),
+        }
+        return cls(**fields | parsed)
+
+
+class Assessment(NamedTuple):
+    """`(N, classes)` probabilities, and which objects are unlike all that the model was trained on."""
+
+    probabilities: NDArray[np.float32]
+    unfamiliar: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A classifier. Get one from `load_model`, or by training.
+
+    `trained_on` holds digests of its training objects, so that an evaluation can leave them out.
+    """
+
+    card: ModelCard
+    network: Network
+    trust: Trust
+    trained_on: NDArray[np.int64]
+    name: str
+
+    @property
+    def classes(self) -> list[str]:
+        """In the order of the probabilities."""
+        return list(self.card.classes)
+
+    @property
+    def architecture(self) -> str:
+        return self.card.architecture
+
+    @property
+    def optics(self) -> Optics:
+        """The optics of the crops that it was trained on."""
+        return self.card.optics
+
+    @property
+    def description(self) -> str:
+        return f"{self.name}: {self.architecture}, {self.card.origin}"
+
+    def __repr__(self) -> str:
+        return f"<Model {self.description}>"
+
+    @cached_property
+    def model_id(self) -> str:
+        """The SHA-256 of its file."""
+        return hashlib.sha256(self._bytes()).hexdigest()
+
+    def predict(self, crops: ArrayLike, optics: Optics) -> NDArray[np.float32]:
+        """Calibrated `(N, classes)` probabilities for `(N, 2, H, W)` amplitude and phase crops.
+
+        Crops from other optics are resampled to the model's, or refused with the reason.
+        """
+        return self.assess(crops, optics).probabilities
+
+    @torch.inference_mode()
+    def assess(self, crops: ArrayLike, optics: Optics) -> Assessment:
+        """`predict`, with the flag on unfamiliar objects."""
+        images, volume = np.asarray(crops), self.card.volume
+        if images.ndim != 4 or images.shape[1] != 2 or images.dtype.kind not in "fiu":
+            raise InputError(
+                "Crops are real numbers shaped (N, 2, H, W), amplitude then phase, "
+                f"not {images.dtype} shaped {images.shape}."
+            )
+        volume.check(images.shape, optics)
+        probabilities = np.empty((len(images), len(self.classes)), np.float32)
+        strangeness, step = np.empty(len(images), np.float32), batch_size(volume)
+        for start in range(0, len(images), step):
+            rows = slice(start, start + step)
+            scattered = volume.scattered(images[rows], optics)
+            if not scattered.sum().isfinite():
+                raise InputError("The crops hold NaN or infinite values: leave those crops out.")
+            features = self._fused.features(volume.planes(scattered))
+            probabilities[rows] = self.trust.probabilities(self._fused.head(features)).cpu().numpy()
+            strangeness[rows] = self.trust.strangeness(features).cpu().numpy()
+        return Assessment(probabilities, strangeness > 1)
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write the model as one safetensors file."""
+        with writing(Path(path), overwrite) as partial:
+            partial.write_bytes(self._bytes())
+
+    def saved_as(self, path: PathLike, overwrite: bool = False) -> Self:
+        """`save`, and give the model under its file's name."""
+        self.save(path, overwrite)
+        return replace(self, name=_name_of(Path(path), self.card))
+
+    @cached_property
+    def _fused(self) -> Network:
+        return self.network.fused()
+
+    def _bytes(self) -> bytes:
+        tensors = weights_of(_parts(self.network, self.trust))
+        tensors["trained_on"] = torch.tensor(self.trained_on, dtype=torch.int64)
+        return safetensors.torch.save(tensors, {_METADATA_KEY: self.card.to_json()})
+
+
+def load_model(path: PathLike) -> Model:
+    """Open a model file, or with `"starter"` the shipped model, which is trained on simulation."""
+    file = STARTER_PATH if str(path) == "starter" else Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"There is no model file {file}: give one that `holo3d train` wrote.")
+    try:
+        with safetensors.safe_open(file, "pt") as opened:
+            card = ModelCard.from_json(opened.metadata()[_METADATA_KEY])
+            # Copies, since the file's own memory goes bad if it is replaced.
+            tensors = {name: tensor.clone() for name, tensor in opened.get_tensors().items()}
+        network = architecture_named(card.architecture).network(len(card.classes), card.volume)
+        trust, trained_on = Trust(network.feature_count), tensors.pop("trained_on").numpy()
+        _parts(network, trust).to(default_device()).eval().load_state_dict(tensors)
+    except InputError as error:
+        raise InputError(f"{file} can't be used: {str(error).rstrip('.')}.") from error
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{file} is not a whole Holo3D model: give one that `holo3d train` wrote."
+        ) from error
+    return Model(card, network, trust, trained_on, _name_of(file, card))
+
+
+def _parts(network: Network, trust: Trust) -> torch.nn.Module:
+    return torch.nn.ModuleDict({"network": network, "trust": trust})
+
+
+def _name_of(file: Path, card: ModelCard) -> str:
+    name = file.name.removesuffix(".safetensors")
+    return f"{name} (trained on simulation)" if card.simulated else name

@@ -1,0 +1,78 @@
+"""Holding objects out of training, so that no near copy of one is trained on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+_FRAME_BLOCKS = 10
+_DRAWS = 40
+
+
+@dataclass(frozen=True)
+class Split:
+    """Row numbers of the objects on each side, and the `unit` that was never divided."""
+
+    training: NDArray[np.intp]
+    held_out: NDArray[np.intp]
+    unit: str
+    groups: NDArray[np.intp]
+
+    def __str__(self) -> str:
+        if not len(self.held_out):
+            return "There are too few labels to hold any out, so the accuracy is not measured."
+        return (
+            f"Validation is split by {self.unit}: {len(self.training)} objects train the model, "
+            f"and {len(self.held_out)} are held out."
+        )
+
+
+def hold_out(objects: pd.DataFrame, share: float, seed: int, least_groups: int = 2) -> Split:
+    """Split by run, else by blocks of consecutive frames, else by object.
+
+    A unit serves if it can hold out between half of `share` and half of the objects, while every
+    class keeps a quarter of its examples. `objects` needs `label`, `run_id` and `frame`.
+    """
+    rng, targets = np.random.default_rng(seed), pd.factorize(objects.label)[0]
+    rows = np.arange(len(objects))
+    for unit, groups in _groupings(objects):
+        if groups.max() + 1 >= least_groups:
+            held = _whole_groups(groups, targets, share, rng)
+            if held is not None:
+                return Split(rows[~held], rows[held], unit, groups)
+    held = np.zeros(len(objects), bool)
+    for target in range(targets.max() + 1):
+        members = rng.permutation(rows[targets == target])
+        held[members[: min(round(share * len(members)), len(members) // 4)]] = True
+    return Split(rows[~held], rows[held], "object", rows)
+
+
+def _groupings(objects: pd.DataFrame) -> Iterator[tuple[str, NDArray[np.intp]]]:
+    yield "run", pd.factorize(objects.run_id)[0]
+    frames = objects.frame.to_numpy(float, na_value=np.nan)
+    framed = ~np.isnan(frames)
+    if framed.any():
+        numbers, rank = np.unique(frames[framed], return_inverse=True)
+        blocks = np.arange(len(objects)) + _FRAME_BLOCKS  # Imported crops stand alone.
+        blocks[framed] = rank * _FRAME_BLOCKS // len(numbers)
+        yield "blocks of consecutive frames", pd.factorize(blocks)[0]
+
+
+def _whole_groups(
+    groups: NDArray[np.intp], targets: NDArray[np.intp], share: float, rng: np.random.Generator
+) -> NDArray[np.bool_] | None:
+    """Of some random choices of groups, the one that holds out nearest `share` of each class."""
+    sizes, totals = np.bincount(groups), np.bincount(targets)
+    best, least_error = None, np.inf
+    for _ in range(_DRAWS):
+        order = rng.permutation(len(sizes))
+        count = np.abs(sizes[order].cumsum() - share * len(groups)).argmin() + 1
+        held = np.isin(groups, order[:count])
+        taken = np.bincount(targets[held], minlength=len(totals))
+        error = np.abs(taken - share * totals).sum()
+        keeps_classes = (taken <= np.where(totals > 1, 0.75, 0) * totals).all()
+        if share / 2 <= held.mean() <= 0.5 and keeps_classes and error < least_error:
+            best, least_error = held, error
+    return best

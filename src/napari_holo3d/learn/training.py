@@ -1,0 +1,85 @@
+"""From labelled examples to a calibrated model."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from napari_holo3d.learn.architectures import architecture_named
+from napari_holo3d.learn.augmentation import Augmentation
+from napari_holo3d.learn.checkpoints import Epoch
+from napari_holo3d.learn.examples import Examples
+from napari_holo3d.learn.fitting import Fit, fit, seeded
+from napari_holo3d.learn.model import Model, ModelCard
+from napari_holo3d.learn.networks.base import Network
+from napari_holo3d.learn.recipes import Recipe
+from napari_holo3d.learn.trust import Trust
+from napari_holo3d.optics.device import default_device
+from napari_holo3d.progress import Progress, silent
+
+_TRUST_VIEWS = 1200
+_MOST_VIEWS_EACH = 8
+
+
+def recipe_for(card: ModelCard, init: Model | None = None) -> Recipe:
+    """The architecture's recipe. A network that is trained already needs shorter, gentler training."""
+    recipe = architecture_named(card.architecture).recipe(card.volume)
+    if init is None or not recipe.annealed:
+        return recipe
+    return replace(recipe, learning_rate=recipe.learning_rate / 8, epochs=30, most_views=50_000)
+
+
+def train_model(
+    card: ModelCard,
+    training: Examples,
+    validation: Examples,
+    recipe: Recipe,
+    seed: int = 0,
+    init: Model | None = None,
+    progress: Progress = silent,
+    on_epoch: Callable[[Epoch], None] | None = None,
+    checkpoint: Path | None = None,
+) -> tuple[Model, Fit]:
+    """Train the model that `card` describes, from nothing or from `init`. See `fit`."""
+    with seeded(seed):
+        network = architecture_named(card.architecture).network(len(card.classes), card.volume)
+    network.to(default_device())
+    if init:
+        known = [name for name in card.classes if name in init.classes]
+        pairs = {card.classes.index(name): init.classes.index(name) for name in known}
+        network.start_from(init.network, pairs)
+    outcome = fit(network, training, validation, recipe, seed, progress, on_epoch, checkpoint)
+    with seeded(seed), torch.no_grad():
+        trust = _trust(network.fused(), training, validation, recipe.augmentation)
+    return Model(card, network, trust, np.empty(0, np.int64), card.architecture), outcome
+
+
+def _trust(
+    network: Network, training: Examples, validation: Examples, augmentation: Augmentation | None
+) -> Trust:
+    trust = Trust(network.feature_count).to(default_device())
+    some = training[torch.randperm(len(training))[: 4 * _TRUST_VIEWS]]
+    trust.familiarise(_features(network, some, augmentation))
+    if len(validation):
+        turned = augmentation and Augmentation(augmentation.defocus_um)
+        features = _features(network, validation, turned)
+        logits = network.head(features.flatten(0, 1))
+        trust.calibrate(logits, validation.targets.repeat(len(features)), len(features))
+    return trust
+
+
+def _features(
+    network: Network, examples: Examples, augmentation: Augmentation | None
+) -> torch.Tensor:
+    """`(views, objects, features)`. The first view is the object as it is."""
+    views = [torch.cat([network.features(batch.planes()) for batch in examples.batches()])]
+    count = min(_MOST_VIEWS_EACH, math.ceil(_TRUST_VIEWS / len(examples)))
+    while augmentation and len(views) < count:
+        planes = (
+            augmentation.planes(batch.scattered, batch.volume) for batch in examples.batches()
+        )
+        views.append(torch.cat([network.features(each) for each in planes]))
+    return torch.stack(views)

@@ -1,0 +1,53 @@
+"""Run a model on a project's objects."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from napari_holo3d.data.project import Project
+from napari_holo3d.errors import InputError
+from napari_holo3d.learn.model import Model
+from napari_holo3d.progress import Progress, silent
+
+
+@dataclass
+class ClassificationSummary:
+    """How many objects a model put in each class, and how many were unlike its training set."""
+
+    model_name: str
+    counts: Counter[str] = field(default_factory=Counter)
+    unfamiliar: int = 0
+
+    def __str__(self) -> str:
+        classes = ", ".join(f"{name} {count}" for name, count in self.counts.items() if count)
+        text = f"{self.model_name} classified {self.counts.total()} objects"
+        text += f": {classes}." if classes else "."
+        if self.unfamiliar:
+            text += (
+                f" {self.unfamiliar} are unlike anything that it was trained on, and are flagged."
+            )
+        return text
+
+
+def classify_objects(
+    project: Project,
+    model: Model,
+    object_ids: Iterable[str] | None = None,
+    progress: Progress = silent,
+) -> ClassificationSummary:
+    """Store a model's predictions for some objects, or for all. Labels are left as they are."""
+    objects = project.select(object_ids)
+    if object_ids is None and objects.empty:
+        raise InputError("The project has no objects to classify: detect or import some first.")
+    for run_id in objects.run_id.unique():
+        model.card.volume.check((project.crop_px,) * 2, project.runs.get(run_id).settings.optics)
+    summary = ClassificationSummary(model.name, Counter(dict.fromkeys(model.classes, 0)))
+    project.predictions.add_model(model.model_id, model.name, model.classes)
+    for batch in project.crops.batches(objects.object_id.tolist()):
+        progress(summary.counts.total(), len(objects), "Classifying")
+        probabilities, unfamiliar = model.assess(batch.images, batch.optics)
+        project.predictions.add(model.model_id, batch, probabilities, unfamiliar)
+        summary.counts.update(model.card.classes[index] for index in probabilities.argmax(1))
+        summary.unfamiliar += int(unfamiliar.sum())
+    progress(len(objects), len(objects), "Classifying")
+    return summary

@@ -1,0 +1,126 @@
+"""Train a model on a project's labels."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from napari_holo3d.data.project import Project
+from napari_holo3d.errors import InputError
+from napari_holo3d.learn.architectures import architecture_named
+from napari_holo3d.learn.checkpoints import Epoch
+from napari_holo3d.learn.examples import Examples
+from napari_holo3d.learn.fitting import Fit
+from napari_holo3d.learn.model import Model, ModelCard
+from napari_holo3d.learn.splits import hold_out
+from napari_holo3d.learn.training import recipe_for, train_model
+from napari_holo3d.learn.volumes import Volume
+from napari_holo3d.progress import Progress, silent
+from napari_holo3d.specs import Optics
+
+_FEW_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """A trained model. `notes` are sentences that the user must see."""
+
+    model: Model
+    history: list[Epoch]
+    notes: list[str]
+    cancelled: bool
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A project's labelled objects, the classes that have any, and their commonest optics."""
+
+    project: Project
+    objects: pd.DataFrame
+    classes: tuple[str, ...]
+    optics: Optics
+
+    @classmethod
+    def of(cls, project: Project) -> "Labelled":
+        objects = project.objects.dropna(subset="label").reset_index(drop=True)
+        used = set(objects.label)
+        classes = tuple(each.name for each in project.classes if each.name in used)
+        if len(classes) < 2:
+            found = f"every label is {classes[0]}" if classes else "no object has a label"
+            raise InputError(
+                f"Training needs examples of two classes, but {found}: label some objects first."
+            )
+        commonest_run = int(objects.run_id.mode()[0])
+        return cls(project, objects, classes, project.runs.get(commonest_run).settings.optics)
+
+    @property
+    def targets(self) -> list[int]:
+        return [self.classes.index(label) for label in self.objects.label]
+
+    def examples(self, volume: Volume, progress: Progress = silent) -> Examples:
+        def batches() -> Iterator[tuple[np.ndarray, Optics]]:
+            done = 0
+            for batch in self.project.crops.batches(self.objects.object_id.tolist()):
+                progress(done, len(self.objects), "Reading the crops")
+                done += len(batch.images)
+                yield batch.images, batch.optics
+
+        return Examples.of(batches(), self.targets, volume)
+
+
+def train_project(
+    project: Project,
+    architecture: str = "fast3d",
+    init: Model | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    on_epoch: Callable[[Epoch], None] | None = None,
+) -> Training:
+    """Train on a project's labels, never on its predictions. The same seed gives the same model.
+
+    Cancelled after its first epoch, it returns the best model so far.
+    """
+    design = architecture_named(architecture)
+    if init and init.architecture != architecture:
+        raise InputError(
+            f"{init.name} is a {init.architecture} network, so a {architecture} can't start from "
+            f"it: train a {init.architecture}, or start from nothing."
+        )
+    if seed < 0:
+        raise InputError(f"The seed is a whole number from 0 up, not {seed}.")
+    labelled = Labelled.of(project)
+    volume = init.card.volume if init else design.volume(labelled.optics, project.crop_px)
+    origin = f"trained on {len(labelled.objects)} labels of {project.folder.name}"
+    origin += f", starting from {init.name}" if init else ""
+    card = ModelCard(architecture, labelled.classes, labelled.optics, volume, origin)
+    recipe = recipe_for(card, init)
+    split = hold_out(labelled.objects, recipe.validation_share, seed)
+    digests = project.crops.digests(labelled.objects.object_id.tolist())
+    examples = labelled.examples(volume, progress)
+    sides = examples[split.training], examples[split.held_out]
+    model, outcome = train_model(card, *sides, recipe, seed, init, progress, on_epoch)
+    trained_on = np.union1d(digests, init.trained_on if init else digests)
+    notes = [*_class_notes(labelled), str(split), *_outcome_notes(outcome)]
+    return Training(
+        replace(model, trained_on=trained_on), outcome.history, notes, outcome.cancelled
+    )
+
+
+def _class_notes(labelled: Labelled) -> Iterator[str]:
+    names = [each.name for each in labelled.project.classes]
+    counts = labelled.objects.label.value_counts()
+    if empty := [name for name in names if name not in counts]:
+        yield f"There are no examples of {', '.join(empty)}, so the model leaves them out."
+    if few := [f"{name} ({count})" for name, count in counts.items() if count < _FEW_EXAMPLES]:
+        yield f"There are too few examples to learn {', '.join(few)} well: label more."
+
+
+def _outcome_notes(outcome: Fit) -> Iterator[str]:
+    kept = outcome.kept
+    if outcome.cancelled:
+        yield f"Training was cancelled, and the weights of its best epoch ({kept.number}) are kept."
+    elif not outcome.converged:
+        yield f"Training had not converged when it reached its limit of {len(outcome.history)} epochs."
+    if not np.isnan(kept.validation_accuracy):
+        yield f"The validation accuracy is {kept.validation_accuracy:.1%}."
