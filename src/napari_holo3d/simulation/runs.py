@@ -1,0 +1,97 @@
+"""Simulated recordings of a TRC culture, with their truth."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import count as counting
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from napari_holo3d.simulation.crops import CULTURE_SHARES
+from napari_holo3d.simulation.microscope import Microscope, Placed
+from napari_holo3d.simulation.scattering import scattered_field
+from napari_holo3d.simulation.specimens import CLASS_NAMES, specimen
+from napari_holo3d.specs import DepthRange, Optics
+
+_TRUTH_TYPES = {"frame": int, "object": int, "label": str, "y_px": int, "x_px": int, "z_um": float}
+_CLEARANCE_UM = 45.0
+_DUST_GRAINS = 3
+_GREY_LEVEL = 120
+
+
+class SampleRun(NamedTuple):
+    """Simulated frames, `(N, height, width)`, and a table of the objects in them."""
+
+    frames: NDArray[np.uint8]
+    optics: Optics
+    z_range_um: DepthRange
+    truth: pd.DataFrame
+
+
+def simulate_run(
+    optics: Optics,
+    count: int,
+    shape: tuple[int, int],
+    z_range_um: Iterable[float],
+    per_frame: float,
+    seed: int,
+) -> SampleRun:
+    """The first `count` of `simulate_frames`, in memory."""
+    z_range = DepthRange.of(z_range_um)
+    source = simulate_frames(optics, shape, z_range, per_frame, seed)
+    frames, truths = zip(*islice(source, count), strict=True)
+    return SampleRun(np.stack(frames), optics, z_range, pd.concat(truths, ignore_index=True))
+
+
+def simulate_frames(
+    optics: Optics, shape: tuple[int, int], z_range_um: DepthRange, per_frame: float, seed: int
+) -> Iterator[tuple[NDArray[np.uint8], pd.DataFrame]]:
+    """Endless raw frames with vignetting and dust, each with new objects and their truth."""
+    rng, microscope, numbers = np.random.default_rng(seed), Microscope(optics), counting()
+    light = _light(microscope, shape, z_range_um, rng)
+    near, far = z_range_um
+    for frame in counting():
+        rows, objects = [], []
+        for y_px, x_px in _places(shape, rng.poisson(per_frame), optics, rng):
+            label = str(rng.choice(CLASS_NAMES, p=CULTURE_SHARES))
+            z_um = near + (far - near) * rng.uniform(0.07, 0.93)
+            objects.append(Placed(scattered_field(specimen(label, rng), optics), y_px, x_px, z_um))
+            rows.append((frame, next(numbers), label, y_px, x_px, z_um))
+        truth = pd.DataFrame(rows, columns=list(_TRUTH_TYPES)).astype(_TRUTH_TYPES)
+        yield microscope.frame(microscope.intensity(shape, objects), light, rng), truth
+
+
+def _places(
+    shape: tuple[int, int], count: int, optics: Optics, rng: Generator
+) -> list[tuple[int, int]]:
+    """Up to `count` places that are clear of the edges and of each other."""
+    clearance = _CLEARANCE_UM / optics.pixel_um
+    border = min(clearance / 2, min(shape) / 3)
+    places: list[tuple[int, int]] = []
+    for y, x in rng.uniform(border, np.array(shape) - border, (30 * count, 2)).astype(int).tolist():
+        if len(places) < count and all(math.dist((y, x), other) > clearance for other in places):
+            places.append((y, x))
+    return places
+
+
+def _light(
+    microscope: Microscope, shape: tuple[int, int], z_range_um: DepthRange, rng: Generator
+) -> torch.Tensor:
+    """A beam that is a little off centre, through a dusty window."""
+    dust = [
+        Placed(
+            scattered_field(specimen("SP", rng), microscope.optics), y, x, z_range_um.far_um * 1.4
+        )
+        for y, x in rng.integers(0, shape, (_DUST_GRAINS, 2)).tolist()
+    ]
+    shadows = microscope.intensity(shape, dust)
+    down, across = (
+        torch.linspace(-1, 1, side, device=shadows.device) + rng.uniform(-0.2, 0.2)
+        for side in shape
+    )
+    return _GREY_LEVEL * shadows / (1 + 0.2 * (down[:, None] ** 2 + across**2))
