@@ -23,3 +23,9 @@ def holograms():
     if not folder.is_dir():
         pytest.skip("the real holograms are not at ../shared/holograms")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _own_instruments(tmp_path_factory, monkeypatch):
+    """No test reads or changes the instruments that the user has saved."""
+    monkeypatch.setenv("HOLO3D_CONFIG_DIR", str(tmp_path_factory.mktemp("config")))

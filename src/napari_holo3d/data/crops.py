@@ -19,7 +19,7 @@ _BATCH_BYTES = 2**24
 
 @dataclass(frozen=True)
 class Crop:
-    """`image` is `(2, side, side)`, amplitude and phase. Unknown contrast makes the phase arbitrary."""
+    """`image` is `(2, side, side)`: amplitude and phase, arbitrary if the contrast is unknown."""
 
     image: NDArray[np.floating]
     settings: RunSettings
@@ -69,7 +69,8 @@ class CropStore:
         """An object's crop, in float32."""
         rows = self._database.execute(
             "SELECT pixels, json, contrast_known FROM objects JOIN crops USING (crop_id)"
-            " JOIN crop_pixels USING (crop_id) JOIN settings USING (settings_id) WHERE object_id = ?",
+            " JOIN crop_pixels USING (crop_id) JOIN settings USING (settings_id)"
+            " WHERE object_id = ?",
             object_id,
         )
         if not rows:

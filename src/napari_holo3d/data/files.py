@@ -1,5 +1,6 @@
 """Output files are written whole or not at all, and never over another in silence."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ def check_output(path: Path, overwrite: bool) -> None:
         raise InputError(
             f"{path} already exists: choose another name, or allow it with --overwrite."
         )
+    _check_writable(path.parent)
 
 
 def check_output_folder(folder: Path, overwrite: bool) -> None:
@@ -26,6 +28,7 @@ def check_output_folder(folder: Path, overwrite: bool) -> None:
         raise InputError(
             f"{folder} is not empty: choose another folder, or allow it with --overwrite."
         )
+    _check_writable(folder)
 
 
 def unused_path(path: Path) -> Path:
@@ -48,3 +51,9 @@ def writing(path: Path, overwrite: bool = False) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _check_writable(folder: Path) -> None:
+    nearest = next((each for each in (folder, *folder.parents) if each.exists()), folder)
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is not a folder that you can write to: choose another.")

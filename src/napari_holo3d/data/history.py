@@ -36,7 +36,7 @@ class History:
         return self._replay("redo", "min", "new", "redoable", "undoable")
 
     def finalise_placements(self, run_id: int) -> None:
-        """Stop a run's moves and refocusings from being undone: their depths were for other optics."""
+        """Make a run's moves and refocusings final: their depths were for other optics."""
         self._database.execute(
             "UPDATE edits SET state = 'final' WHERE edit_id IN (SELECT edit_id FROM changes"
             " JOIN objects USING (object_id) WHERE field = 'crop_id' AND run_id = ?)",

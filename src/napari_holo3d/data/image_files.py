@@ -76,7 +76,7 @@ def as_grey(image: Any) -> NDArray[Any]:
 
 
 class Stack:
-    """Any array (NumPy, Dask, Zarr) as a lazy sequence of 2D frames. A short last axis is colour."""
+    """Any array (NumPy, Dask, Zarr) as lazy 2D frames. A short last axis is colour."""
 
     def __init__(self, array: Any) -> None:
         if array.ndim < 2:

@@ -58,6 +58,15 @@ def saved_instruments() -> dict[str, Optics]:
     )
 
 
+def instrument_named(name: str) -> Optics:
+    """The optics that this user saved under a name."""
+    instruments = saved_instruments()
+    if name not in instruments:
+        remedy = f"use one of {', '.join(instruments)}, or save it" if instruments else "save it"
+        raise InputError(f"No instrument is named {name!r}: {remedy} in the Load panel.")
+    return instruments[name]
+
+
 def save_instrument(name: str, optics: Optics) -> None:
     """Save optics under a name, replacing an instrument of that name."""
     if not name.strip():

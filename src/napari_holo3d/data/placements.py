@@ -100,7 +100,7 @@ class PlacementStore:
                     self._insert_in_frame(frame_id, "detected", placement, crop)
 
     def outdated(self, run_id: int) -> pd.DataFrame:
-        """`frame_id, object_id, settings` of the objects whose crops predate their run's settings."""
+        """`frame_id, object_id, settings` of objects whose crops predate their run's settings."""
         table = self._database.table(
             "SELECT frame_id, object_id, json AS settings FROM objects JOIN runs USING (run_id)"
             " JOIN crops USING (crop_id) JOIN settings ON settings.settings_id = crops.settings_id"

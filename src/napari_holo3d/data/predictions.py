@@ -73,7 +73,8 @@ class PredictionStore:
         """Every model's prediction for an object, the latest first."""
         rows = self._database.execute(
             "SELECT model_id, name, classes, probabilities, unfamiliar, p.crop_id != o.crop_id"
-            " FROM predictions AS p JOIN models USING (model_id) JOIN objects AS o USING (object_id)"
+            " FROM predictions AS p JOIN models USING (model_id)"
+            " JOIN objects AS o USING (object_id)"
             " WHERE object_id = ? ORDER BY prediction_id DESC",
             object_id,
         )

@@ -80,7 +80,7 @@ class Project:
 
     @classmethod
     def open_or_create(cls, folder: PathLike, crop_px: int | None = None) -> Self:
-        """Open a project, or start one with the default classes. `crop_px` is fixed from then on."""
+        """Open a project, or start one with the default classes. Its `crop_px` never changes."""
         if not is_project(folder):
             side = checked_crop_px(DEFAULT_CROP_PX if crop_px is None else crop_px)
             if Path(folder).is_file():
@@ -160,14 +160,12 @@ class Project:
     def set_label(self, object_ids: str | Iterable[str], label: str | None) -> None:
         """Label objects, or clear their labels with None. It is on disk when this returns."""
         names = {each.name.casefold(): each.name for each in self.classes}
-        if (
-            label is not None
-            and (label := names.get(given := str(label).strip().casefold())) is None
-        ):
+        name = None if label is None else names.get(str(label).strip().casefold())
+        if name is None and label is not None:
             raise InputError(
-                f"{given!r} is not a class here: use one of {', '.join(names.values())}."
+                f"{label!r} is not a class here: use one of {', '.join(names.values())}."
             )
-        self._edit("label", object_ids, {"label": label})
+        self._edit("label", object_ids, {"label": name})
 
     def delete(self, object_ids: str | Iterable[str]) -> None:
         """Remove objects from the table. Detecting again does not bring them back; `undo` does."""

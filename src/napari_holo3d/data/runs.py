@@ -67,7 +67,7 @@ class RunStore:
             )
 
     def register(self, sources: Sequence[FrameSource], settings: RunSettings) -> int:
-        """Make these frames one run with these settings, joining any runs that hold some already."""
+        """Make these frames one run with these settings, joining any runs that hold some."""
         database = self._database
         with database.transaction():
             known = [run.run_id for run in self.holding(sources)]
@@ -81,7 +81,8 @@ class RunStore:
                     )
                 database.execute("DELETE FROM runs WHERE run_id = ?", other)
             if database.execute(
-                "UPDATE runs SET settings_id = ?1 WHERE run_id = ?2 AND settings_id != ?1 RETURNING 1",
+                "UPDATE runs SET settings_id = ?1 WHERE run_id = ?2 AND settings_id != ?1"
+                " RETURNING 1",
                 self.settings_id(settings),
                 run_id,
             ):
@@ -122,7 +123,8 @@ class RunStore:
     def mark_skipped(self, frame_id: int, reason: str) -> None:
         """Record that a frame could not be searched. One that was searched earlier stays done."""
         self._database.execute(
-            "UPDATE frames SET status = 'skipped', note = ? WHERE frame_id = ? AND status != 'done'",
+            "UPDATE frames SET status = 'skipped', note = ?"
+            " WHERE frame_id = ? AND status != 'done'",
             reason,
             frame_id,
         )

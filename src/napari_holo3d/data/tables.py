@@ -9,13 +9,15 @@ from napari_holo3d.data.files import writing
 _FORMULA_START = r"^(?=[=+\-@\t\r])"
 
 
-def as_csv(table: pd.DataFrame, header: bool = True) -> str:
+def as_csv(table: pd.DataFrame, header: bool = True, missing: str = "") -> str:
     """CSV text. A name that a spreadsheet would run as a formula gets an apostrophe in front."""
     texts = table.select_dtypes(["object", "string"]).astype("string")
     safe = table.assign(
         **{name: texts[name].str.replace(_FORMULA_START, "'", regex=True) for name in texts}
     )
-    return safe.to_csv(index=False, header=header, float_format="%.7g", lineterminator="\n")
+    return safe.to_csv(
+        index=False, header=header, na_rep=missing, float_format="%.7g", lineterminator="\n"
+    )
 
 
 def write_csv(table: pd.DataFrame, path: Path, overwrite: bool = False) -> None:

@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from napari_holo3d.data.crops import Crop
+from napari_holo3d.data.frames import Frames
 from napari_holo3d.data.placements import Placement
+from napari_holo3d.data.project import Project
 from napari_holo3d.errors import UnknownContrastError, UnreadableFrameError
 from napari_holo3d.optics.detection import Detections, detect_objects
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, holding, silent
 from napari_holo3d.specs import DepthRange, RunSettings
-from napari_holo3d.workflows.runs import Run, renew_crops
+from napari_holo3d.workflows.recording import Recording
+from napari_holo3d.workflows.runs import Run, attach_run, renew_crops
 
 
 @dataclass
@@ -30,6 +33,21 @@ class DetectionSummary:
         if self.already_done:
             text += f" ({self.already_done} already searched)"
         return text + (f"; {self.skipped} skipped." if self.skipped else ".")
+
+
+def detect_frames(
+    project: Project,
+    frames: Frames,
+    settings: RunSettings,
+    z_range_um: Iterable[float],
+    progress: Progress = silent,
+) -> DetectionSummary:
+    """Add frames to a project, and search them alone, even where they join a longer run."""
+    run = attach_run(project, Recording(frames, settings, progress), progress)
+    table, given = project.runs.frames(run.run_id), set(frames.sources)
+    sources = zip(table.path, table.page, strict=True)
+    indices = [index for index, source in enumerate(sources) if source in given]
+    return detect_run(run, z_range_um, indices, progress)
 
 
 def detect_run(
@@ -102,7 +120,7 @@ def _search_key(run: Run, z_range: DepthRange, path: Path) -> str:
 
 
 def _still_objects_note(run: Run, z_range: DepthRange, moving: int) -> list[str]:
-    """A still slide vanishes into its own median, just as dust should. Only the user knows which."""
+    """A still slide vanishes into its own median, as dust should. Only the user knows which."""
     background = Refocuser(run.recording.background(0), run.recording.settings.optics)
     still = len(detect_objects(background, z_range, run.project.crop_px).table)
     if not still:

@@ -48,7 +48,7 @@ class Recording:
             self._background = self._run_median(progress)
             if self._background is not None:
                 self.background_method = "median of the run"
-        self._check_one_frame()
+        self.frame_shape = self._first_readable_view().shape
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -105,12 +105,11 @@ class Recording:
                 return median_background(frame for frame in raw if frame.shape == shape)
         return None
 
-    def _check_one_frame(self) -> None:
+    def _first_readable_view(self) -> Refocuser:
         errors = []
         for index in _spread(len(self)):
             try:
-                self.view(index)
-                return
+                return self.view(index)
             except UnreadableFrameError as error:
                 errors.append(error)
         raise errors[0]

@@ -22,7 +22,7 @@ from napari_holo3d.workflows.recording import Recording
 
 @dataclass(frozen=True)
 class Run:
-    """A project's run with its frames open. Frame `index` of the recording is `frame_ids[index]`."""
+    """A project's run with its frames open. The recording's frame `index` is `frame_ids[index]`."""
 
     project: Project
     run_id: int

@@ -1,0 +1,5 @@
+"""`python -m napari_holo3d` is `holo3d`."""
+
+from napari_holo3d.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,69 @@
+"""The list of commands, and the one place where a user's mistake becomes a sentence."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from napari_holo3d.cli import exchange, holograms, learning, viewer
+from napari_holo3d.cli.option_groups import with_option_groups
+from napari_holo3d.cli.terminal import tell
+from napari_holo3d.errors import Cancelled, InputError
+
+_INTERRUPTED = 130
+_COMMANDS = {
+    "demo": viewer.demo,
+    "gui": viewer.gui,
+    "reconstruct": holograms.reconstruct,
+    "focus": holograms.focus,
+    "detect": holograms.detect,
+    "import": exchange.import_,
+    "train": learning.train,
+    "classify": learning.classify,
+    "export": exchange.export,
+}
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "terminal_width": 96},
+)
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(with_option_groups(_command))
+
+
+@app.callback(invoke_without_command=True)
+def _holo3d(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Find, focus, label and classify microscopic objects in holograms. Lengths are in µm."""
+    if version:
+        from importlib import metadata
+
+        print(f"napari-holo3d {metadata.version('napari-holo3d')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and give its exit status."""
+    try:
+        status = app(arguments, prog_name="holo3d", standalone_mode=False) or 0
+    except Cancelled:
+        status = _INTERRUPTED
+    except typer.TyperException as error:
+        mistake = " ".join(error.format_message().split()).rstrip(".")
+        tell(f"Error: {mistake} (see --help).")
+        return error.exit_code
+    except InputError as error:
+        tell(f"Error: {error}")
+        return 1
+    except OSError as error:
+        tell(f"Error: {error}: check the path, its permissions and the free disk space.")
+        return 1
+    if status == _INTERRUPTED:
+        tell("Interrupted.")
+    return status

@@ -1,0 +1,99 @@
+"""The commands that read holograms."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from napari_holo3d.cli.options import (
+    CropPx,
+    Inputs,
+    Overwrite,
+    ProjectOption,
+    RecordingOptions,
+    ZRange,
+)
+from napari_holo3d.cli.terminal import progress_bar, tell
+from napari_holo3d.specs import DepthRange, checked_depth
+
+
+def reconstruct(
+    inputs: Inputs,
+    z_um: Annotated[float, Option(metavar="Z", help="The depth, from the sensor.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help=".npy: the complex field. .tif: amplitude and phase.")
+    ],
+    options: RecordingOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Reconstruct every frame at one depth."""
+    from napari_holo3d.data.field_files import check_field_output
+    from napari_holo3d.data.frames import open_frames
+
+    check_field_output(out, overwrite)
+    z_um, settings, frames = checked_depth(z_um), options.settings(), open_frames(inputs)
+
+    from napari_holo3d.workflows import reconstruction
+    from napari_holo3d.workflows.recording import Recording
+
+    with progress_bar() as progress:
+        recording = Recording(frames, settings, progress)
+        notes = reconstruction.reconstruct(recording, z_um, out, overwrite, progress)
+    tell(*notes)
+    print(f"Wrote {out}")
+
+
+def focus(inputs: Inputs, z_range_um: ZRange, options: RecordingOptions) -> None:
+    """Print each frame's sharpest depth, as CSV."""
+    from napari_holo3d.data.frames import open_frames
+
+    z_range, settings, frames = DepthRange.of(z_range_um), options.settings(), open_frames(inputs)
+
+    import pandas as pd
+
+    from napari_holo3d.data.tables import as_csv
+    from napari_holo3d.workflows.focusing import focus_frames
+
+    with progress_bar() as progress:
+        for row in focus_frames(frames, settings, z_range, progress):
+            table = pd.DataFrame([row]).drop(columns="note")
+            print(as_csv(table, header=row.frame == 0, missing="nan"), end="", flush=True)
+            if row.note:
+                tell(row.note)
+
+
+def detect(
+    inputs: Inputs,
+    z_range_um: ZRange,
+    folder: ProjectOption,
+    options: RecordingOptions,
+    crop_px: CropPx = None,
+    model: Annotated[
+        str | None, Option(metavar="M", help="Classify too, with a model file or `starter`.")
+    ] = None,
+) -> None:
+    """Find, focus and crop every object. Run again, it resumes."""
+    from napari_holo3d.data.frames import open_frames
+    from napari_holo3d.workflows.projects import filling_project, stored_settings
+
+    z_range, frames = DepthRange.of(z_range_um), open_frames(inputs)
+    if not options.any_given and (earlier := stored_settings(folder, frames)):
+        settings = earlier[0]
+    else:
+        settings = options.settings(stored_settings(folder))
+    tell(f"Optics: {settings.optics}.")
+
+    from napari_holo3d.learn.model import load_model
+    from napari_holo3d.workflows.classification import classify_objects
+    from napari_holo3d.workflows.detection import detect_frames
+
+    classifier = None if model is None else load_model(model)
+    with filling_project(folder, crop_px) as project, progress_bar() as progress:
+        if classifier:
+            classifier.card.volume.check((project.crop_px,) * 2, settings.optics)
+        summary = detect_frames(project, frames, settings, z_range, progress)
+        tell(*summary.notes)
+        print(summary)
+        if classifier and summary.objects:
+            tell(classifier.description)
+            print(classify_objects(project, classifier, progress=progress))

@@ -1,0 +1,58 @@
+"""The commands that train and run models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from napari_holo3d.cli.options import Overwrite, ProjectArgument
+from napari_holo3d.cli.terminal import cancelling_on_ctrl_c, progress_bar, tell
+from napari_holo3d.errors import Cancelled
+from napari_holo3d.specs import ARCHITECTURES
+
+_ARCHITECTURE_HELP = " ".join(f"`{name}`: {text}" for name, text in ARCHITECTURES.items())
+
+
+def train(
+    folder: ProjectArgument,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file, such as my.safetensors.")],
+    arch: Annotated[str, Option(metavar="A", help=_ARCHITECTURE_HELP)] = "fast3d",
+    init: Annotated[
+        str | None, Option(metavar="M", help="Start from a model file, or from `starter`.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="The same seed gives the same model.")] = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model on a project's labels. Ctrl-C keeps the best weights so far."""
+    from napari_holo3d.data.files import check_output
+    from napari_holo3d.data.project import Project
+
+    check_output(out, overwrite)
+    with Project.open(folder) as project:
+        from napari_holo3d.learn.model import load_model
+        from napari_holo3d.workflows.training import train_project
+
+        start = None if init is None else load_model(init)
+        with progress_bar() as bar, cancelling_on_ctrl_c(bar) as progress:
+            training = train_project(project, arch, start, seed, progress)
+            training.model.save(out, overwrite)
+    tell(*training.notes)
+    print(f"Wrote {out}")
+    if training.cancelled:
+        raise Cancelled
+
+
+def classify(
+    folder: ProjectArgument,
+    model: Annotated[str, Option(metavar="M", help="A model file, or `starter`.")],
+) -> None:
+    """Store a model's predictions. Labels stay as they are."""
+    from napari_holo3d.data.project import Project
+
+    with Project.open(folder) as project, progress_bar() as progress:
+        from napari_holo3d.learn.model import load_model
+        from napari_holo3d.workflows.classification import classify_objects
+
+        classifier = load_model(model)
+        tell(classifier.description)
+        print(classify_objects(project, classifier, progress=progress))

@@ -1,0 +1,100 @@
+"""The arguments and options that several commands share."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from napari_holo3d.errors import InputError
+from napari_holo3d.specs import Optics, RunSettings, Sample
+
+Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Hologram files, stacks or folders.")]
+ProjectArgument = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
+ProjectOption = Annotated[
+    Path, Option("--project", metavar="DIR", help="The project's folder, made if it is new.")
+]
+ZRange = Annotated[
+    tuple[float, float], Option(metavar="NEAR FAR", help="The depths to search, from the sensor.")
+]
+CropPx = Annotated[
+    int | None, Option(metavar="PIXELS", help="The side of a new project's square crops.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that exists already.")]
+
+
+@dataclass(frozen=True)
+class OpticsOptions:
+    """Single options win over a file or an instrument, and those win over the project."""
+
+    wavelength_um: Annotated[
+        float | None, Option(metavar="W", help="The wavelength in vacuum, such as 0.65.")
+    ] = None
+    pixel_um: Annotated[
+        float | None,
+        Option(metavar="P", help="The pixel size in the sample: sensor pitch / magnification."),
+    ] = None
+    medium_index: Annotated[
+        float | None, Option(metavar="N", help="The medium's refractive index: 1.333 for water.")
+    ] = None
+    numerical_aperture: Annotated[
+        float | None, Option(metavar="NA", help="The objective's, if it is known.")
+    ] = None
+    optics_file: Annotated[
+        Path | None,
+        Option("--optics", metavar="FILE.toml", help="The same optics, named with underscores."),
+    ] = None
+    instrument: Annotated[
+        str | None, Option(metavar="NAME", help="Optics saved under this name in the Load panel.")
+    ] = None
+
+    @property
+    def any_given(self) -> bool:
+        return self != type(self)()
+
+    def optics(self, stored: Sequence[RunSettings] = ()) -> Optics:
+        """The optics given, completed from a project's runs if those all have the same."""
+        from napari_holo3d.data.instruments import OPTICS_KEYS, optics_from
+
+        given = {key: value for key in OPTICS_KEYS if (value := getattr(self, key)) is not None}
+        return optics_from(self._saved_values(stored) | given)
+
+    def _saved_values(self, stored: Sequence[RunSettings]) -> dict[str, Any]:
+        from napari_holo3d.data.instruments import instrument_named, read_optics_values
+
+        if self.optics_file and self.instrument:
+            raise InputError("--optics and --instrument both give the optics: leave one out.")
+        if self.optics_file:
+            return read_optics_values(self.optics_file)
+        if self.instrument:
+            return asdict(instrument_named(self.instrument))
+        in_project = {settings.optics for settings in stored}
+        return asdict(in_project.pop()) if len(in_project) == 1 else {}
+
+
+@dataclass(frozen=True)
+class RecordingOptions(OpticsOptions):
+    """All that turns frames into fields: a field here for each field of `RunSettings`."""
+
+    background: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE_OR_FOLDER", help="Frames with no sample in them. May be repeated."),
+    ] = None
+    background_level: Annotated[
+        float | None,
+        Option(metavar="LEVEL", help="The grey level taken from background-subtracted frames."),
+    ] = None
+    sample: Annotated[
+        Sample | None,
+        Option(
+            help="With no background, `flowing` (the default) takes the run's median, and "
+            "`still` estimates one from each frame alone."
+        ),
+    ] = None
+
+    def settings(self, stored: Sequence[RunSettings] = ()) -> RunSettings:
+        background = tuple(str(path.expanduser().resolve()) for path in self.background or ())
+        return RunSettings(
+            self.optics(stored), self.sample or "flowing", background, self.background_level
+        )

@@ -1,0 +1,113 @@
+"""Labelled crops from outside a project: an `.npz`, or a folder for each class."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from napari_holo3d.data import image_files
+from napari_holo3d.data.frames import PathLike, natural_order
+from napari_holo3d.errors import InputError
+from napari_holo3d.progress import Progress, silent
+
+
+class LabelledCrop(NamedTuple):
+    """`image` is `(2, height, width)`: amplitude and phase. A grey picture's phase is 0."""
+
+    image: NDArray[np.float16]
+    label: str
+    path: Path
+    has_phase: bool = True
+
+
+def read_labelled_crops(
+    paths: Iterable[PathLike], progress: Progress = silent
+) -> list[LabelledCrop]:
+    """Every crop in these archives and folders. One bad crop refuses them all."""
+    crops = []
+    for path in dict.fromkeys(Path(each).expanduser().resolve() for each in paths):
+        if path.is_dir():
+            crops += _read_class_folders(path, progress)
+        elif not path.exists():
+            raise InputError(f"{path} does not exist: check the path.")
+        elif path.suffix.lower() == ".npz":
+            crops += _read_archive(path)
+        else:
+            raise InputError(f"{path} has no labels: give an .npz, or a folder of class folders.")
+    return crops
+
+
+def _read_archive(path: Path) -> list[LabelledCrop]:
+    with image_files.reading(path), np.load(path) as archive:
+        if not {"crops", "labels"} <= set(archive):
+            raise InputError(f"it needs `crops` and `labels`, but holds {list(archive)}")
+        images = archive["crops"]
+        try:
+            labels = archive["labels"].astype(str)
+        except ValueError as error:
+            raise InputError("save its labels as `np.array(labels, dtype=str)`") from error
+    if images.ndim != 4 or images.shape[1] != 2 or labels.shape != images.shape[:1]:
+        raise InputError(
+            f"{path} holds crops shaped {images.shape} and labels shaped {labels.shape}: "
+            "save them as (N, 2, height, width) and (N,)."
+        )
+    names = [label.strip() for label in labels.tolist()]
+    if not names or not all(names):
+        raise InputError(f"{path} has no crops, or a blank label: give each crop a class name.")
+    return [
+        LabelledCrop(_checked(image, path), name, path)
+        for image, name in zip(images, names, strict=True)
+    ]
+
+
+def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
+    paths = natural_order(
+        path
+        for path in folder.glob("*/*")
+        if image_files.is_image_file(path) and not path.parent.name.startswith(".")
+    )
+    if not paths:
+        raise InputError(
+            f"{folder} has no class folders with images in them: put each crop in a folder "
+            "named after its class, and give the folder above those."
+        )
+    crops = []
+    for done, path in enumerate(paths):
+        progress(done, len(paths), "Reading the crops")
+        with image_files.reading(path):
+            image, has_phase = _read_crop(path)
+        crops.append(LabelledCrop(_checked(image, path), path.parent.name.strip(), path, has_phase))
+    return crops
+
+
+def _read_crop(path: Path) -> tuple[NDArray[Any], bool]:
+    """Amplitude and phase, and whether the file held the phase."""
+    suffix = path.suffix.lower()
+    if suffix in (".npy", *image_files.TIFF_SUFFIXES):
+        array = (np.load(path) if suffix == ".npy" else tifffile.imread(path)).squeeze()
+        if array.ndim == 2 and np.iscomplexobj(array):
+            return np.stack([np.abs(array), np.angle(array)]), True
+        if array.ndim == 3 and 2 in (array.shape[0], array.shape[-1]):
+            return (array if len(array) == 2 else np.moveaxis(array, -1, 0)), True
+    with image_files.open_images(path) as images:
+        if len(images) != 1:
+            raise InputError(f"it holds {len(images)} images, not one crop")
+        grey = image_files.as_grey(images[0]).astype(np.float32)
+    if not (median := np.median(grey)) > 0:
+        raise InputError("its background is black, but an amplitude's is bright")
+    return np.stack([grey / median, np.zeros_like(grey)]), False
+
+
+def _checked(image: NDArray[Any], path: Path) -> NDArray[np.float16]:
+    # A NaN fails both comparisons.
+    if image.dtype.kind not in "uif" or not (
+        image[0].min() >= 0 and np.abs(image).max() <= np.finfo(np.float16).max
+    ):
+        raise InputError(
+            f"{path} holds a crop that is not amplitude and phase: give finite real numbers, "
+            "first the amplitude (1 in empty water, never negative) and then the phase."
+        )
+    return image.astype(np.float16)

@@ -1,0 +1,115 @@
+"""The main job from end to end, on the simulated sample run."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tifffile
+
+from napari_holo3d.data.files import check_output_folder, writing
+from napari_holo3d.data.frames import open_frames
+from napari_holo3d.data.instruments import write_optics
+from napari_holo3d.data.project import Project
+from napari_holo3d.data.tables import write_csv
+from napari_holo3d.progress import Progress, silent
+from napari_holo3d.simulation.sample import SampleRun, sample_run
+from napari_holo3d.specs import RunSettings
+from napari_holo3d.workflows.classification import classify_objects
+from napari_holo3d.workflows.detection import detect_run
+from napari_holo3d.workflows.export import export_csv
+from napari_holo3d.workflows.recording import Recording
+from napari_holo3d.workflows.runs import attach_run
+from napari_holo3d.workflows.training import train_project
+
+FRAMES_FOLDER = "frames"
+
+_LABELLED_SHARE = 0.6
+_MATCH_UM = 10.0
+
+
+@dataclass(frozen=True)
+class DemoSummary:
+    """`counts` has a row a class: `labelled`, and of the rest `predicted` and `true`."""
+
+    frames: int
+    simulated: int
+    detected: int
+    counts: pd.DataFrame
+    accuracy: float
+
+    def __str__(self) -> str:
+        labelled, rest = self.counts.labelled.sum(), self.counts.predicted.sum()
+        return (
+            f"Detected {self.detected} objects in {self.frames} simulated frames, which hold "
+            f"{self.simulated}.\n"
+            f"Labelled {labelled} from the simulator's truth, in place of a person, and trained "
+            f"fast3d on them.\nClassified the other {rest}:\n\n{self.counts.to_string()}\n\n"
+            f"Accuracy on those {rest} simulated objects: {self.accuracy:.0%}."
+        )
+
+
+def write_sample_run(folder: Path, overwrite: bool = False) -> SampleRun:
+    """Write the simulated frames, with `optics.toml` and the simulator's `truth.csv`."""
+    sample = sample_run()
+    for number, frame in enumerate(sample.frames):
+        with writing(folder / FRAMES_FOLDER / f"simulated_{number}.tif", overwrite) as partial:
+            tifffile.imwrite(partial, frame)
+    write_optics(folder / "optics.toml", sample.optics, overwrite)
+    write_csv(sample.truth, folder / "truth.csv", overwrite)
+    return sample
+
+
+def run_demo(folder: Path, overwrite: bool = False, progress: Progress = silent) -> DemoSummary:
+    """Detect, label, train, classify and export. `folder` becomes a project with its own frames."""
+    check_output_folder(folder, overwrite)
+    # Made elsewhere first, so that a demo that is stopped leaves nothing behind.
+    with tempfile.TemporaryDirectory() as scratch:
+        made = Path(scratch) / "the simulated sample run"
+        summary = _analyse_sample(made, progress)
+        for path in filter(Path.is_file, made.rglob("*")):
+            with writing(folder / path.relative_to(made), overwrite) as partial:
+                shutil.copyfile(path, partial)
+    return summary
+
+
+def _analyse_sample(folder: Path, progress: Progress) -> DemoSummary:
+    progress(0, 1, "Simulating the sample run")
+    sample = write_sample_run(folder)
+    recording = Recording(open_frames(folder / FRAMES_FOLDER), RunSettings(sample.optics), progress)
+    with Project.open_or_create(folder) as project:
+        detect_run(attach_run(project, recording), sample.z_range_um, progress=progress)
+        truth = _true_labels(project.objects, sample)
+        labels = truth.dropna().groupby(truth).sample(frac=_LABELLED_SHARE, random_state=0)
+        for label, objects in labels.groupby(labels):
+            project.set_label(objects.index, label)
+
+        model_path = folder / "model.safetensors"
+        model = train_project(project, progress=progress).model.saved_as(model_path)
+        rest = truth.drop(labels.index)
+        classify_objects(project, model, rest.index, progress)
+        export_csv(project, folder / "objects.csv")
+
+        predicted = project.select(rest.index).set_index("object_id").prediction
+        names = [each.name for each in project.classes]
+    columns = {"labelled": labels, "predicted": predicted, "true": rest}
+    counts = pd.DataFrame(
+        {name: each.value_counts().reindex(names, fill_value=0) for name, each in columns.items()}
+    )
+    accuracy = float(predicted.eq(rest).mean())
+    return DemoSummary(
+        len(sample.frames), len(sample.truth), len(truth), counts.rename_axis(None), accuracy
+    )
+
+
+def _true_labels(objects: pd.DataFrame, sample: SampleRun) -> pd.Series:
+    """By object id. A false detection has none, so whatever is predicted for it counts as wrong."""
+    pairs = objects[["object_id", "frame", "y_px", "x_px"]].merge(
+        sample.truth, on="frame", suffixes=("", "_true")
+    )
+    pairs["apart_px"] = np.hypot(pairs.y_px - pairs.y_px_true, pairs.x_px - pairs.x_px_true)
+    close = pairs[pairs.apart_px * sample.optics.pixel_um <= _MATCH_UM]
+    nearest = close.sort_values("apart_px").drop_duplicates("object_id")
+    return nearest.set_index("object_id").label.reindex(objects.object_id)

@@ -1,0 +1,101 @@
+"""Labelled crops from elsewhere become a project's objects."""
+
+import colorsys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_holo3d.data.crops import Crop
+from napari_holo3d.data.labelled_crops import LabelledCrop
+from napari_holo3d.data.project import Project
+from napari_holo3d.errors import InputError
+from napari_holo3d.progress import Progress, silent
+from napari_holo3d.specs import CROP_LIMITS_PX, DEFAULT_CLASSES, ObjectClass, Optics, RunSettings
+
+_HUE_STEP = 0.382  # the golden angle keeps any number of colours apart
+
+
+@dataclass(frozen=True)
+class ImportSummary:
+    """What an import did. `notes` are sentences that the user must see."""
+
+    added: int
+    already_present: int
+    notes: list[str]
+
+    def __str__(self) -> str:
+        text = f"{self.added} crops imported"
+        if self.already_present:
+            text += f"; {self.already_present} were in the project already, and stay as they are"
+        return text + "."
+
+
+def fitting_crop_px(crops: Sequence[LabelledCrop]) -> int:
+    """The smallest crop size that holds all of these."""
+    side = max(CROP_LIMITS_PX[0], *(max(crop.image.shape) for crop in crops))
+    return side + side % 2
+
+
+def import_crops(
+    project: Project, crops: Sequence[LabelledCrop], optics: Optics, progress: Progress = silent
+) -> ImportSummary:
+    """Add crops with their labels: all or none, as one step to undo, and none of them twice."""
+    side, settings = project.crop_px, RunSettings(optics)
+    largest = max(crops, key=lambda crop: max(crop.image.shape))
+    if (largest_px := max(largest.image.shape)) > side:
+        raise InputError(
+            f"{largest.path} is {largest_px} pixels across, but the project's crops are {side}: "
+            f"import into a new project, with a crop size of at least {largest_px}."
+        )
+
+    def rows(names: dict[str, str]) -> Iterator[tuple[Crop, str, str]]:
+        for done, crop in enumerate(crops):
+            progress(done, len(crops), "Importing")
+            image = _padded(crop.image, side)
+            yield Crop(image, settings), names[crop.label.casefold()], str(crop.path)
+
+    with project.transaction():
+        notes = _admit_classes(project, [crop.label for crop in crops])
+        names = {each.name.casefold(): each.name for each in project.classes}
+        run_id = project.runs.add("imported crops", settings)
+        added, already_present = project.placements.import_crops(run_id, rows(names))
+    if grey := sum(not crop.has_phase for crop in crops):
+        notes.append(
+            f"{grey} crops are grey pictures: each is taken as amplitude over its median, "
+            "with phase 0."
+        )
+    if small := sum(crop.image.shape[1:] != (side, side) for crop in crops):
+        notes.append(f"{small} crops were padded to {side} pixels with amplitude 1 and phase 0.")
+    return ImportSummary(added, already_present, notes)
+
+
+def _admit_classes(project: Project, labels: Sequence[str]) -> list[str]:
+    """Give the project a class for each label, and say what changed."""
+    given = {label.casefold(): label for label in reversed(labels)}
+    kept = project.classes
+    new = [given[key] for key in sorted(given.keys() - {each.name.casefold() for each in kept})]
+    if not new:
+        return []
+    if len(new) == len(given) and kept == DEFAULT_CLASSES and not project.classes_in_use():
+        kept = ()
+    added = [ObjectClass(name, 0, _colour(place)) for place, name in enumerate(new, len(kept))]
+    project.set_classes([*kept, *added])
+    return [f"The project's classes {'now include' if kept else 'are now'} {', '.join(new)}."]
+
+
+def _colour(place: int) -> str:
+    rgb = colorsys.hsv_to_rgb(place * _HUE_STEP % 1, 0.65, 255)
+    return "#" + bytes(map(round, rgb)).hex()
+
+
+def _padded(image: NDArray[np.float16], side: int) -> NDArray[np.float16]:
+    height, width = image.shape[1:]
+    if height == width == side:
+        return image
+    padded = np.zeros((2, side, side), np.float16)
+    padded[0] = 1
+    top, left = side // 2 - height // 2, side // 2 - width // 2
+    padded[:, top : top + height, left : left + width] = image
+    return padded

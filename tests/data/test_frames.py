@@ -1,0 +1,80 @@
+import imageio.v3 as iio
+import numpy as np
+import pytest
+import tifffile
+
+from napari_holo3d import InputError, open_frames
+from napari_holo3d.errors import UnreadableFrameError
+
+GREY = np.random.default_rng(0).integers(0, 200, (24, 40), np.uint8)
+RGB = np.dstack([GREY] * 3)
+RGBA = np.dstack([RGB, np.full_like(GREY, 255)])
+
+
+def test_a_folder_as_cameras_and_desktops_leave_it(tmp_path):
+    folder = tmp_path / "Überfluß 浮游"
+    folder.mkdir()
+    images = {"2.png": GREY, "9.bmp": RGB, "10.PNG": RGBA, "11.pgm": GREY, "12.tif": RGBA}
+    for step, (name, image) in enumerate(images.items()):
+        iio.imwrite(folder / f"frame_{name}", np.where(image < 255, image + step, image))
+    for name in ("Thumbs.db", "._frame_2.png", "notes.txt"):
+        (folder / name).write_bytes(b"not an image")
+    np.testing.assert_array_equal(list(open_frames(folder)), [GREY + step for step in range(5)])
+
+
+def test_a_jpeg_named_bmp(tmp_path):
+    (tmp_path / "a.bmp").write_bytes(iio.imwrite("<bytes>", GREY, extension=".jpg", quality=100))
+    np.testing.assert_allclose(open_frames(tmp_path / "a.bmp")[0], GREY.astype(int), atol=3)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "pgm"])
+def test_twelve_bits_keep_their_values(tmp_path, suffix):
+    iio.imwrite(tmp_path / f"a.{suffix}", GREY * np.uint16(16))
+    np.testing.assert_array_equal(open_frames(tmp_path)[0], GREY * np.uint16(16))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda folder, stack: tifffile.imwrite(folder / "a.tif", stack),
+        lambda folder, stack: tifffile.imwrite(folder / "a.tif", stack, imagej=True),
+        lambda folder, stack: tifffile.imwrite(
+            folder / "a.tif", np.stack([stack] * 3, -1), photometric="rgb"
+        ),
+        lambda folder, stack: np.save(folder / "a.npy", stack),
+        lambda folder, stack: np.savez(folder / "a.npz", stack),
+    ],
+    ids=["TIFF", "ImageJ", "RGB TIFF", "npy", "npz"],
+)
+def test_stacks(tmp_path, write, count):
+    stack = np.stack([GREY + step for step in range(count)])
+    write(tmp_path, stack)
+    np.testing.assert_array_equal(list(open_frames(tmp_path)), stack)
+
+
+def test_a_damaged_file_keeps_its_place_and_is_named(tmp_path):
+    (tmp_path / "a.tif").write_bytes(b"II*\0")
+    iio.imwrite(tmp_path / "b.png", GREY)
+    frames = open_frames(tmp_path)
+    np.testing.assert_array_equal(frames[1], GREY)
+    with pytest.raises(UnreadableFrameError, match=r"a\.tif"):
+        frames[0]
+
+
+def test_a_pickle_is_not_loaded(tmp_path):
+    np.save(tmp_path / "a.npy", np.full((9, 9), None))
+    with pytest.raises(UnreadableFrameError, match=r"a\.npy"):
+        open_frames(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("", "holds no"), ("gone.png", "does not exist")])
+def test_no_frames(tmp_path, name, cause):
+    with pytest.raises(InputError, match=cause):
+        open_frames(tmp_path / name)
+
+
+def test_real_holograms_open(holograms):
+    for folder in ("usaf-inline", "plankton-field", "four-step-lens", "phase-beads", "sphere"):
+        assert {frame.ndim for frame in open_frames(holograms / folder)} == {2}
