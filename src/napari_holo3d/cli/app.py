@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from napari_holo3d.cli import exchange, holograms, learning, viewer
+from napari_holo3d.cli import exchange, holograms, learning, simulation, studies, viewer
 from napari_holo3d.cli.option_groups import with_option_groups
 from napari_holo3d.cli.terminal import tell
 from napari_holo3d.errors import Cancelled, InputError
@@ -20,7 +20,10 @@ _COMMANDS = {
     "import": exchange.import_,
     "train": learning.train,
     "classify": learning.classify,
+    "evaluate": studies.evaluate,
+    "compare": studies.compare,
     "export": exchange.export,
+    "simulate": simulation.simulate,
 }
 
 app = typer.Typer(

@@ -57,3 +57,9 @@ def _check_writable(folder: Path) -> None:
     nearest = next((each for each in (folder, *folder.parents) if each.exists()), folder)
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} is not a folder that you can write to: choose another.")
+
+
+def write_text(path: Path, text: str, overwrite: bool = False) -> None:
+    """Write a UTF-8 file."""
+    with writing(path, overwrite) as partial:
+        partial.write_text(text, "utf-8")

@@ -13,7 +13,6 @@ from napari_holo3d.learn.networks.residual import ResidualNetwork
 from napari_holo3d.learn.recipes import Recipe
 from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.optics.kernel import kernel_for
-from napari_holo3d.specs import Optics
 
 PAPER_STEP_UM = 3.43
 PAPER_DEFOCUS_UM = 4 * PAPER_STEP_UM
@@ -23,9 +22,9 @@ _FAST_SIDE, _FAST_PLANES = 64, 5
 
 @dataclass(frozen=True)
 class Architecture:
-    """`volume(optics, crop_px)`, `network(classes, volume)` and `recipe(volume)`."""
+    """`volume(a crop's own plane)`, `network(classes, volume)` and `recipe(volume)`."""
 
-    volume: Callable[[Optics, int], Volume]
+    volume: Callable[[Volume], Volume]
     network: Callable[[int, Volume], Network]
     recipe: Callable[[Volume], Recipe]
 
@@ -34,10 +33,6 @@ def architecture_named(name: str) -> Architecture:
     if name not in _ARCHITECTURES:
         raise InputError(f"There is no network {name!r}: use one of {', '.join(_ARCHITECTURES)}.")
     return _ARCHITECTURES[name]
-
-
-def _whole_crop(optics: Optics, crop_px: int) -> Volume:
-    return Volume.across(crop_px * optics.pixel_um, crop_px, optics)
 
 
 def _paper_recipe(volume: Volume) -> Recipe:
@@ -51,8 +46,8 @@ def _paper_recipe(volume: Volume) -> Recipe:
     )
 
 
-def _fast_plane(optics: Optics, crop_px: int) -> Volume:
-    return Volume.across(crop_px * optics.pixel_um, min(crop_px, _FAST_SIDE), optics)
+def _fast_plane(crop: Volume) -> Volume:
+    return Volume.across(crop.view_um, min(crop.side, _FAST_SIDE), crop.optics)
 
 
 def _fast_volume(plane: Volume) -> Volume:
@@ -83,17 +78,19 @@ def _fourier_network(classes: int, volume: Volume) -> Network:
 
 _ARCHITECTURES = {
     "fast3d": Architecture(
-        lambda optics, crop_px: _fast_volume(_fast_plane(optics, crop_px)),
+        lambda crop: _fast_volume(_fast_plane(crop)),
         lambda classes, _: Fast3d(classes),
         _fast_recipe,
     ),
     "cnn3d": Architecture(
-        lambda optics, crop_px: _whole_crop(optics, crop_px).stacked(13, PAPER_STEP_UM),
+        lambda crop: crop.stacked(13, PAPER_STEP_UM),
         lambda classes, _: ResidualNetwork(classes, volumetric=True),
         _paper_recipe,
     ),
     "cnn2d": Architecture(
-        _whole_crop, lambda classes, _: ResidualNetwork(classes, volumetric=False), _paper_recipe
+        lambda crop: crop,
+        lambda classes, _: ResidualNetwork(classes, volumetric=False),
+        _paper_recipe,
     ),
     "fourier": Architecture(_fast_plane, _fourier_network, _fast_recipe),
 }

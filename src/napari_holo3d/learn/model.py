@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -28,6 +28,7 @@ FORMAT_VERSION = 1
 STARTER_PATH = Path(__file__).with_name("starter.safetensors")
 
 _METADATA_KEY = "napari-holo3d"
+_RECORDS = ("curves", "trained_on", "validated_on")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class ModelCard:
 
 
 class Assessment(NamedTuple):
-    """`(N, classes)` probabilities, and which objects are unlike all that the model was trained on."""
+    """`(N, classes)` probabilities, and which objects are unlike the model's training set."""
 
     probabilities: NDArray[np.float32]
     unfamiliar: NDArray[np.bool_]
@@ -69,14 +70,17 @@ class Assessment(NamedTuple):
 class Model:
     """A classifier. Get one from `load_model`, or by training.
 
-    `trained_on` holds digests of its training objects, so that an evaluation can leave them out.
+    `curves` has a row an epoch: loss, accuracy, validation loss and validation accuracy.
+    `trained_on` and `validated_on` hold digests of objects, for an evaluation to leave out.
     """
 
     card: ModelCard
     network: Network
     trust: Trust
-    trained_on: NDArray[np.int64]
     name: str
+    curves: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    trained_on: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    validated_on: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
 
     @property
     def classes(self) -> list[str]:
@@ -133,6 +137,10 @@ class Model:
             strangeness[rows] = self.trust.strangeness(features).cpu().numpy()
         return Assessment(probabilities, strangeness > 1)
 
+    def uncalibrated(self) -> Self:
+        """The network's own probabilities, with no temperature and no flags."""
+        return replace(self, trust=Trust(self.network.feature_count))
+
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the model as one safetensors file."""
         with writing(Path(path), overwrite) as partial:
@@ -149,7 +157,7 @@ class Model:
 
     def _bytes(self) -> bytes:
         tensors = weights_of(_parts(self.network, self.trust))
-        tensors["trained_on"] = torch.tensor(self.trained_on, dtype=torch.int64)
+        tensors |= {name: torch.tensor(getattr(self, name)) for name in _RECORDS}
         return safetensors.torch.save(tensors, {_METADATA_KEY: self.card.to_json()})
 
 
@@ -163,16 +171,22 @@ def load_model(path: PathLike) -> Model:
             card = ModelCard.from_json(opened.metadata()[_METADATA_KEY])
             # Copies, since the file's own memory goes bad if it is replaced.
             tensors = {name: tensor.clone() for name, tensor in opened.get_tensors().items()}
-        network = architecture_named(card.architecture).network(len(card.classes), card.volume)
-        trust, trained_on = Trust(network.feature_count), tensors.pop("trained_on").numpy()
-        _parts(network, trust).to(default_device()).eval().load_state_dict(tensors)
+        network, records = new_network(card), [tensors.pop(name).numpy() for name in _RECORDS]
+        trust = Trust(network.feature_count)
+        _parts(network, trust).eval().load_state_dict(tensors)
     except InputError as error:
         raise InputError(f"{file} can't be used: {str(error).rstrip('.')}.") from error
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{file} is not a whole Holo3D model: give one that `holo3d train` wrote."
         ) from error
-    return Model(card, network, trust, trained_on, _name_of(file, card))
+    return Model(card, network, trust, _name_of(file, card), *records)
+
+
+def new_network(card: ModelCard) -> Network:
+    """The network that a card describes, untrained."""
+    design = architecture_named(card.architecture)
+    return design.network(len(card.classes), card.volume).to(default_device())
 
 
 def _parts(network: Network, trust: Trust) -> torch.nn.Module:

@@ -1,11 +1,14 @@
 """Holding objects out of training, so that no near copy of one is trained on."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from napari_holo3d.errors import InputError
 
 _FRAME_BLOCKS = 10
 _DRAWS = 40
@@ -47,6 +50,21 @@ def hold_out(objects: pd.DataFrame, share: float, seed: int, least_groups: int =
         members = rng.permutation(rows[targets == target])
         held[members[: min(round(share * len(members)), len(members) // 4)]] = True
     return Split(rows[~held], rows[held], "object", rows)
+
+
+def folds_of(
+    split: Split, targets: Sequence[int], count: int, seed: int
+) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """The training side as `count` pairs of (training, validation) rows, with no group divided."""
+    from sklearn.model_selection import StratifiedGroupKFold  # a second to import
+
+    rows = split.training
+    classes, groups = np.array(targets)[rows], split.groups[rows]
+    if np.bincount(classes).max() < count or len(set(groups)) < count or not len(split.held_out):
+        raise InputError(f"There are too few labels for a test set and {count} folds: label more.")
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of tiny classes
+        folds = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        return [(rows[kept], rows[held]) for kept, held in folds.split(rows, classes, groups)]
 
 
 def _groupings(objects: pd.DataFrame) -> Iterator[tuple[str, NDArray[np.intp]]]:

@@ -13,11 +13,10 @@ from napari_holo3d.learn.augmentation import Augmentation
 from napari_holo3d.learn.checkpoints import Epoch
 from napari_holo3d.learn.examples import Examples
 from napari_holo3d.learn.fitting import Fit, fit, seeded
-from napari_holo3d.learn.model import Model, ModelCard
+from napari_holo3d.learn.model import Model, ModelCard, new_network
 from napari_holo3d.learn.networks.base import Network
 from napari_holo3d.learn.recipes import Recipe
 from napari_holo3d.learn.trust import Trust
-from napari_holo3d.optics.device import default_device
 from napari_holo3d.progress import Progress, silent
 
 _TRUST_VIEWS = 1200
@@ -25,7 +24,7 @@ _MOST_VIEWS_EACH = 8
 
 
 def recipe_for(card: ModelCard, init: Model | None = None) -> Recipe:
-    """The architecture's recipe. A network that is trained already needs shorter, gentler training."""
+    """The architecture's recipe. A trained network needs shorter, gentler training."""
     recipe = architecture_named(card.architecture).recipe(card.volume)
     if init is None or not recipe.annealed:
         return recipe
@@ -45,8 +44,7 @@ def train_model(
 ) -> tuple[Model, Fit]:
     """Train the model that `card` describes, from nothing or from `init`. See `fit`."""
     with seeded(seed):
-        network = architecture_named(card.architecture).network(len(card.classes), card.volume)
-    network.to(default_device())
+        network = new_network(card)
     if init:
         known = [name for name in card.classes if name in init.classes]
         pairs = {card.classes.index(name): init.classes.index(name) for name in known}
@@ -54,13 +52,14 @@ def train_model(
     outcome = fit(network, training, validation, recipe, seed, progress, on_epoch, checkpoint)
     with seeded(seed), torch.no_grad():
         trust = _trust(network.fused(), training, validation, recipe.augmentation)
-    return Model(card, network, trust, np.empty(0, np.int64), card.architecture), outcome
+    curves = np.array([epoch[1:5] for epoch in outcome.history], np.float32)
+    return Model(card, network, trust, card.architecture, curves), outcome
 
 
 def _trust(
     network: Network, training: Examples, validation: Examples, augmentation: Augmentation | None
 ) -> Trust:
-    trust = Trust(network.feature_count).to(default_device())
+    trust = Trust(network.feature_count)
     some = training[torch.randperm(len(training))[: 4 * _TRUST_VIEWS]]
     trust.familiarise(_features(network, some, augmentation))
     if len(validation):

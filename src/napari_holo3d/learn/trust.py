@@ -1,7 +1,9 @@
-"""How far a prediction can be trusted: calibrated probabilities, and a flag on unfamiliar objects."""
+"""Calibrated probabilities, and a flag on unfamiliar objects."""
 
 import torch
 from torch import nn
+
+from napari_holo3d.optics.device import default_device
 
 # How much a temperature's logarithm is expected to differ from 0, before any evidence.
 _TEMPERATURE_PRIOR = 0.4
@@ -26,6 +28,7 @@ class Trust(nn.Module):
         self.register_buffer("temperature", torch.ones(()))
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("whitening", torch.zeros(features, features))
+        self.to(default_device())
 
     def probabilities(self, logits: torch.Tensor) -> torch.Tensor:
         return (logits / self.temperature).softmax(1)

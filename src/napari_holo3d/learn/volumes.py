@@ -7,8 +7,9 @@ phase wraps to interpolate across, and padding it with zeros pads the field with
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from napari_holo3d.errors import InputError
 from napari_holo3d.optics.device import to_tensor
@@ -107,12 +108,19 @@ class Volume:
         return torch.fft.ifft2(spectrum * _transfers(self, field.device), norm="forward")
 
 
-def defocused(crops: ArrayLike, optics: Optics, defocus_um: ArrayLike) -> torch.Tensor:
+def defocused(crops: ArrayLike, optics: Optics, defocus_um: ArrayLike) -> NDArray[np.float32]:
     """(amplitude, phase) crops, each propagated by its own distance."""
-    field = torch.polar(*to_tensor(crops).unbind(1))
+    amplitude, phase = to_tensor(crops).unbind(1)
+    field = torch.complex(amplitude * phase.cos(), amplitude * phase.sin())
     kernel = kernel_for((field.shape[1], field.shape[2]), optics, field.device)
     field = torch.fft.ifft2(torch.fft.fft2(field) * kernel.transfer(to_tensor(defocus_um)))
-    return torch.stack([field.abs(), field.angle()], 1)
+    return polar_images(field).cpu().numpy()
+
+
+def polar_images(field: torch.Tensor) -> torch.Tensor:
+    """`(..., 2, H, W)`: amplitude and phase. Several times as fast as `abs` and `angle`."""
+    real, imaginary = field.real.contiguous(), field.imag.contiguous()
+    return torch.stack([real.hypot(imaginary), imaginary.atan2(real)], -3)
 
 
 @lru_cache(maxsize=8)

@@ -36,7 +36,7 @@ def simulate_crops(
 def simulate_crop(
     kind: str, microscope: Microscope, crop_px: int, rng: Generator
 ) -> NDArray[np.float32]:
-    """`(2, crop_px, crop_px)`: amplitude and phase, with the twin image, noise and a focus error."""
+    """`(2, crop_px, crop_px)`: amplitude and phase, with twin image, noise and focus error."""
     optics = microscope.optics
     scattered = scattered_field(specimen(kind, rng), optics)
     side = 2 * max(crop_px, len(scattered) // 2)

@@ -12,6 +12,7 @@ import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from napari_holo3d.errors import InputError
 from napari_holo3d.simulation.crops import CULTURE_SHARES
 from napari_holo3d.simulation.microscope import Microscope, Placed
 from napari_holo3d.simulation.scattering import scattered_field
@@ -20,6 +21,7 @@ from napari_holo3d.specs import DepthRange, Optics
 
 _TRUTH_TYPES = {"frame": int, "object": int, "label": str, "y_px": int, "x_px": int, "z_um": float}
 _CLEARANCE_UM = 45.0
+_SIDE_LIMITS_PX = (32, 8192)
 _DUST_GRAINS = 3
 _GREY_LEVEL = 120
 
@@ -52,6 +54,10 @@ def simulate_frames(
     optics: Optics, shape: tuple[int, int], z_range_um: DepthRange, per_frame: float, seed: int
 ) -> Iterator[tuple[NDArray[np.uint8], pd.DataFrame]]:
     """Endless raw frames with vignetting and dust, each with new objects and their truth."""
+    if not _SIDE_LIMITS_PX[0] <= min(shape) <= max(shape) <= _SIDE_LIMITS_PX[1]:
+        raise InputError(
+            "A simulated frame's sides are from {} to {} pixels.".format(*_SIDE_LIMITS_PX)
+        )
     rng, microscope, numbers = np.random.default_rng(seed), Microscope(optics), counting()
     light = _light(microscope, shape, z_range_um, rng)
     near, far = z_range_um

@@ -51,7 +51,7 @@ def specimen(kind: str, rng: Generator) -> list[Body]:
 
 
 def conglomerate(cells: int, rng: Generator) -> list[Body]:
-    """Spindles joined side by side near their centres: anything from a ribbon to a twisted bundle."""
+    """Spindles joined side by side near their centres: from a flat ribbon to a twisted bundle."""
     length, width = rng.uniform(16, 26), rng.uniform(2.2, 3.5)
     culture = rng.uniform(0.025, 0.06), rng.uniform(0.03, 0.12), rng.uniform(0.25, 0.7)
     taper, twist, curl = rng.uniform(0.7, 1.5), rng.uniform(0.1, 0.9), rng.uniform(0.1, 1.0)

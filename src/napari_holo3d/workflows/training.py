@@ -90,7 +90,10 @@ def train_project(
     if seed < 0:
         raise InputError(f"The seed is a whole number from 0 up, not {seed}.")
     labelled = Labelled.of(project)
-    volume = init.card.volume if init else design.volume(labelled.optics, project.crop_px)
+    crop = Volume.across(
+        project.crop_px * labelled.optics.pixel_um, project.crop_px, labelled.optics
+    )
+    volume = init.card.volume if init else design.volume(crop)
     origin = f"trained on {len(labelled.objects)} labels of {project.folder.name}"
     origin += f", starting from {init.name}" if init else ""
     card = ModelCard(architecture, labelled.classes, labelled.optics, volume, origin)
@@ -100,11 +103,12 @@ def train_project(
     examples = labelled.examples(volume, progress)
     sides = examples[split.training], examples[split.held_out]
     model, outcome = train_model(card, *sides, recipe, seed, init, progress, on_epoch)
-    trained_on = np.union1d(digests, init.trained_on if init else digests)
+    trained_on, validated_on = digests[split.training].ravel(), digests[split.held_out].ravel()
+    if init:
+        trained_on = np.union1d(trained_on, init.trained_on)
+    model = replace(model, trained_on=trained_on, validated_on=validated_on)
     notes = [*_class_notes(labelled), str(split), *_outcome_notes(outcome)]
-    return Training(
-        replace(model, trained_on=trained_on), outcome.history, notes, outcome.cancelled
-    )
+    return Training(model, outcome.history, notes, outcome.cancelled)
 
 
 def _class_notes(labelled: Labelled) -> Iterator[str]:
@@ -121,6 +125,6 @@ def _outcome_notes(outcome: Fit) -> Iterator[str]:
     if outcome.cancelled:
         yield f"Training was cancelled, and the weights of its best epoch ({kept.number}) are kept."
     elif not outcome.converged:
-        yield f"Training had not converged when it reached its limit of {len(outcome.history)} epochs."
+        yield f"Training had not converged at its limit of {len(outcome.history)} epochs."
     if not np.isnan(kept.validation_accuracy):
         yield f"The validation accuracy is {kept.validation_accuracy:.1%}."

@@ -42,7 +42,7 @@ class Network(nn.Module):
         return network
 
     def start_from(self, other: "Network", same_classes: dict[int, int]) -> None:
-        """Take another network's weights. Its outputs carry over for `{class here: class there}`."""
+        """Take another's weights. Its outputs carry over for `{class here: class there}`."""
         last, weights = f"head.{len(self.head) - 1}", other.state_dict()
         for name in (f"{last}.weight", f"{last}.bias"):
             outputs = self.state_dict()[name].clone()

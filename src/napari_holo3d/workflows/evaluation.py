@@ -1,0 +1,163 @@
+"""Measure a model on labelled objects that it was not trained on."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from napari_holo3d.analysis import classifier_figures as draw
+from napari_holo3d.analysis.drawing import write_figures
+from napari_holo3d.analysis.scores import Scores
+from napari_holo3d.data.files import write_text
+from napari_holo3d.data.project import Project
+from napari_holo3d.data.tables import write_csv
+from napari_holo3d.errors import InputError
+from napari_holo3d.learn.model import Model
+from napari_holo3d.learn.training import recipe_for
+from napari_holo3d.learn.volumes import defocused
+from napari_holo3d.progress import Progress, holding, silent
+from napari_holo3d.specs import checked_depth
+
+_CURVE_POINTS = 9
+_CURVE_OBJECTS = 400
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's scores. `by_defocus` is its accuracy at fixed distances, on up to 400 objects."""
+
+    model: Model
+    scores: Scores
+    unfamiliar: int
+    defocus_um: float
+    by_defocus: pd.Series
+    notes: list[str]
+
+    def __str__(self) -> str:
+        blur = f", defocused by up to {self.defocus_um:g} µm" if self.defocus_um else ""
+        return (
+            f"{self.model.name} is right on {self.scores.accuracy:.1%} of "
+            f"{len(self.scores.targets)} objects{blur} (macro F1 {self.scores.macro_f1:.3f})."
+        )
+
+    def figures(self) -> dict[str, Figure]:
+        figures = {
+            "confusion-matrix": draw.confusion_matrix(self.scores),
+            "f1-matrix": draw.f1_matrices({"F1-score matrix": self.scores}),
+            "class-scores": draw.class_scores(self.scores),
+            "defocus": draw.accuracy_by_defocus(self.by_defocus),
+            "calibration": draw.calibration(self.scores),
+            "roc-and-precision-recall": draw.roc_and_precision_recall(self.scores),
+            "training": draw.training_curves(self.model.curves),
+        }
+        for figure in figures.values():
+            figure.suptitle(self.model.name, size=9, color="grey", parse_math=False)
+        return figures
+
+    def write(self, folder: Path) -> None:
+        """`metrics.json`, `classes.csv` and the figures, over any that are there."""
+        scores = self.scores
+        metrics = {
+            "accuracy": scores.accuracy,
+            "macro_f1": scores.macro_f1,
+            "nll": scores.nll,
+            "count": len(scores.targets),
+            "ece": scores.calibration_error,
+            "unfamiliar": self.unfamiliar,
+            "defocus_um": self.defocus_um,
+            "model": self.model.description,
+            "model_id": self.model.model_id,
+            "classes": scores.classes,
+            "confusion": scores.confusion.tolist(),
+            "accuracy_by_defocus_um": self.by_defocus.to_dict(),
+            "notes": self.notes,
+        }
+        write_figures(self.figures(), folder)
+        write_csv(scores.by_class(), folder / "classes.csv", overwrite=True)
+        write_text(folder / "metrics.json", json.dumps(metrics, indent=2), overwrite=True)
+
+
+def evaluate_model(
+    project: Project, model: Model, defocus_um: float = 0.0, progress: Progress = silent
+) -> Evaluation:
+    """Score a model, with each object first defocused by a random distance within ±`defocus_um`."""
+    limit = abs(checked_depth(defocus_um))
+    objects, notes = _unseen(project, model)
+    if others := sorted(set(objects.label) - set(model.classes)):
+        if len(others) == objects.label.nunique():
+            raise InputError(
+                f"{model.name} knows none of this project's labels, only "
+                f"{', '.join(model.classes)}: evaluate a model that was trained on these classes."
+            )
+        notes.append(
+            f"The model has no class {', '.join(others)}, so those objects count as wrong."
+        )
+    scores, unfamiliar = score_objects(
+        project, model, objects, random_defocus(objects, limit), progress
+    )
+    augmentation = recipe_for(model.card).augmentation
+    reach = 2 * max(
+        limit, augmentation.defocus_um if augmentation else model.card.volume.depth_of_field_um
+    )
+    some = objects.sample(min(len(objects), _CURVE_OBJECTS), random_state=0)
+    curve = {}
+    for done, distance in enumerate(np.linspace(-reach, reach, _CURVE_POINTS).round(2).tolist()):
+        step = holding(progress, done, _CURVE_POINTS, "Measuring against defocus")
+        distances = np.full(len(some), distance)
+        curve[distance] = score_objects(project, model, some, distances, step)[0].accuracy
+    return Evaluation(model, scores, unfamiliar, limit, pd.Series(curve), notes)
+
+
+def random_defocus(objects: pd.DataFrame, limit_um: float) -> NDArray[np.float64]:
+    """A distance for each object, the same every time."""
+    return np.random.default_rng(0).uniform(-limit_um, limit_um, len(objects))
+
+
+def score_objects(
+    project: Project,
+    model: Model,
+    objects: pd.DataFrame,
+    defocus_um: NDArray[np.float64],
+    progress: Progress = silent,
+) -> tuple[Scores, int]:
+    """A model's scores on labelled objects, each at its own defocus, and how many it flags."""
+    classes = tuple(dict.fromkeys([*model.classes, *objects.label]))
+    probabilities, done, flagged = np.zeros((len(objects), len(classes))), 0, 0
+    for batch in project.crops.batches(objects.object_id.tolist()):
+        progress(done, len(objects), "Evaluating")
+        rows = slice(done, done := done + len(batch.images))
+        distances = defocus_um[rows]
+        crops = (
+            defocused(batch.images, batch.optics, distances) if distances.any() else batch.images
+        )
+        probabilities[rows, : len(model.classes)], unfamiliar = model.assess(crops, batch.optics)
+        flagged += int(unfamiliar.sum())
+    targets = np.array([classes.index(label) for label in objects.label])
+    return Scores(classes, targets, probabilities), flagged
+
+
+def _unseen(project: Project, model: Model) -> tuple[pd.DataFrame, list[str]]:
+    """Labelled objects that are new to the model. Failing those, its own validation objects."""
+    labelled = project.objects.dropna(subset="label")
+    if labelled.empty:
+        raise InputError("No object has a label to measure the model against: label some first.")
+    digests = project.crops.digests(labelled.object_id.tolist())
+    trained = np.isin(digests, model.trained_on).any(1)
+    new = ~trained & ~np.isin(digests, model.validated_on).any(1)
+    if new.all():
+        return labelled, []
+    if new.any():
+        return labelled[new], [f"Left out {sum(~new)} objects that were used in training."]
+    if trained.all():
+        raise InputError(
+            f"{model.name} was trained on every labelled object here: label some new ones, "
+            "or evaluate it on another project."
+        )
+    return labelled[~trained], [
+        "No label is new to the model, so these are the objects that its training held out. "
+        "They tuned it a little: label new objects for a figure to publish."
+    ]
