@@ -1,0 +1,235 @@
+"""Work off the Qt thread. Results, progress and errors come back on it."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from psygnal import Signal
+from qtpy import QtCore
+
+from napari_holo3d.errors import Cancelled, InputError
+from napari_holo3d.progress import Progress
+
+T = TypeVar("T")
+
+_PROGRESS_INTERVAL_S = 0.1
+_COMMAND_LINE_HINT = re.compile(r" \(--[^)]*\)")
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What the panel says about the latest action."""
+
+    text: str = ""
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Activity:
+    """How far the running job is. `total` is 0 until the job has said."""
+
+    title: str
+    done: int = 0
+    total: int = 0
+
+
+def explain(error: Exception) -> str:
+    """Any error as one sentence."""
+    if isinstance(error, InputError):
+        return str(error)
+    cause = (str(error).splitlines() or [""])[0].rstrip(".")
+    if isinstance(error, MemoryError) or re.search("out of memory|allocate memory", str(error)):
+        return "There is not enough memory for that: close other programs and try again."
+    if isinstance(error, OSError):
+        return f"A file can't be used ({cause}): check that it is there and can be written to."
+    _log.error("Unexpected error", exc_info=error)
+    return f"That failed ({type(error).__name__}: {cause}), but your work is saved."
+
+
+class _Relay(QtCore.QObject):
+    """Calls, on the Qt thread, what other threads post."""
+
+    posted = QtCore.Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.open = True
+        self.posted.connect(self._call, QtCore.Qt.ConnectionType.QueuedConnection)
+
+    @QtCore.Slot(object)
+    def _call(self, function: Callable[[], None]) -> None:
+        if self.open:
+            function()
+
+
+class Lane:
+    """One thread, which does its tasks in order. Make one with `Jobs.lane`."""
+
+    def __init__(self, jobs: "Jobs") -> None:
+        self._jobs = jobs
+        self._thread = ThreadPoolExecutor(1, "holo3d")
+        self._generation = self._oldest_wanted = 0
+        self.pending = 0
+
+    def submit(
+        self,
+        work: Callable[[], T],
+        done: Callable[[T], object],
+        always: Callable[[], object] | None = None,
+    ) -> None:
+        """Do `work`. Then, on the Qt thread, call `always`, and `done` if there is a result."""
+        self._generation += 1
+        self.pending += 1
+        generation = self._generation
+
+        def deliver(outcome: Callable[[], object]) -> None:
+            self.pending -= 1
+            with self._jobs.reporting():
+                if always is not None:
+                    always()
+                if generation >= self._oldest_wanted:
+                    outcome()
+
+        def run() -> None:
+            outcome: Callable[[], object]
+            try:
+                outcome = partial(done, work())
+            except Exception as error:
+                outcome = partial(self._jobs.report, error)
+            self._jobs.post(partial(deliver, outcome))
+
+        self._thread.submit(run)
+
+    def submit_latest(self, work: Callable[[], T], done: Callable[[T], object]) -> None:
+        """Like `submit`, but skipped if a newer task comes before this one starts.
+
+        One that has started still delivers: otherwise nothing would show while a slider moves.
+        """
+        generation = self._generation + 1
+        self.submit(
+            lambda: [work()] if generation >= self._generation else [],
+            lambda results: [done(result) for result in results],
+        )
+
+    def drop_results(self) -> None:
+        """Discard the results of all that has been submitted so far."""
+        self._oldest_wanted = self._generation + 1
+
+    def finish(self) -> None:
+        self._thread.shutdown()
+
+
+class Jobs:
+    """A session's threads: one long job at a time, and lanes for short work beside it."""
+
+    activity_changed = Signal()
+    busy_changed = Signal()
+    notice_changed = Signal()
+
+    def __init__(self) -> None:
+        self.activity: Activity | None = None
+        self.notice = Notice()
+        self._relay = _Relay()
+        self._cancel = threading.Event()
+        self._lanes: list[Lane] = []
+        self._long_jobs = self.lane()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a long job is running."""
+        return self.activity is not None
+
+    @property
+    def idle(self) -> bool:
+        """Whether all work, long and short, has been delivered."""
+        return not any(lane.pending for lane in self._lanes)
+
+    def lane(self) -> Lane:
+        self._lanes.append(Lane(self))
+        return self._lanes[-1]
+
+    def post(self, function: Callable[[], Any]) -> None:
+        """From any thread, have the Qt thread call a function."""
+        self._relay.posted.emit(function)
+
+    def start(
+        self,
+        title: str,
+        work: Callable[[Progress], T],
+        done: Callable[[T], object],
+        refresh: Callable[[], object] = lambda: None,
+    ) -> bool:
+        """Start a long job, unless one is running. `refresh` shows what it has stored so far."""
+        if self.activity is not None:
+            self.report(InputError("Another job is running: wait for it, or cancel it."))
+            return False
+        self._cancel.clear()
+        self.say("")
+        self._show(Activity(title))
+        last_shown = 0.0
+
+        def advance(activity: Activity) -> None:
+            if activity != self.activity and not self._cancel.is_set():
+                self._show(activity)
+                with self.reporting():
+                    refresh()
+
+        def progress(steps: int, total: int, activity: str) -> None:
+            nonlocal last_shown
+            if self._cancel.is_set():
+                raise Cancelled
+            if time.monotonic() - last_shown > _PROGRESS_INTERVAL_S:
+                last_shown = time.monotonic()
+                self.post(partial(advance, Activity(activity, steps, total)))
+
+        def end() -> None:
+            self._show(None)
+            refresh()
+
+        self._long_jobs.submit(partial(work, progress), done, end)
+        return True
+
+    def cancel(self) -> None:
+        """Stop the long job at its next step."""
+        self._cancel.set()
+        if self.busy:
+            self._show(Activity("Stopping"))
+
+    def say(self, *sentences: str, is_error: bool = False) -> None:
+        self.notice = Notice(_COMMAND_LINE_HINT.sub("", " ".join(sentences)), is_error)
+        self.notice_changed.emit()
+
+    def report(self, error: Exception) -> None:
+        if isinstance(error, Cancelled):
+            self.say("Cancelled. What was finished is saved.")
+        else:
+            self.say(explain(error), is_error=True)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """A block whose error becomes a sentence in the panel."""
+        try:
+            yield
+        except Exception as error:
+            self.report(error)
+
+    def close(self) -> None:
+        """Stop the long job, and wait until it and every queued edit are on disk."""
+        self._relay.open = False
+        self._cancel.set()
+        for lane in self._lanes:
+            lane.finish()
+
+    def _show(self, activity: Activity | None) -> None:
+        was_busy, self.activity = self.busy, activity
+        self.activity_changed.emit()
+        if self.busy != was_busy:
+            self.busy_changed.emit()

@@ -1,0 +1,43 @@
+"""Opening napari with the plugin docked."""
+
+from pathlib import Path
+
+# The session comes first: on Windows, torch fails to load once Qt has.
+from napari_holo3d.gui.session import Session, session_of  # isort: skip
+
+import napari
+
+from napari_holo3d.specs import RunSettings
+
+
+def launch(
+    path: Path | None = None,
+    settings: RunSettings | None = None,
+    z_range_um: tuple[float, float] | None = None,
+    project: Path | None = None,
+) -> None:
+    """Open napari with the panel docked, and run until it is closed.
+
+    Parameters
+    ----------
+    path : a project, or a file or folder of holograms.
+    settings : for the holograms. Without them, the panel asks for the optics.
+    z_range_um : the depths to search.
+    project : the holograms' project folder. The default is beside them.
+    """
+    session = dock_panel(napari.Viewer(title="Holo3D"))
+    if start := path or project:
+        session.loading.choose_paths([Path(start)], settings, z_range_um, project)
+    elif settings is not None:
+        session.loading.offer_settings(settings, "the command line")
+    try:
+        napari.run()
+    finally:
+        session.close()
+
+
+def dock_panel(viewer: napari.Viewer) -> Session:
+    """Show the panel in a viewer, and give that viewer's session."""
+    dock, _ = viewer.window.add_plugin_dock_widget("napari-holo3d", "Holograms")
+    dock.show()
+    return session_of(viewer)

@@ -1,0 +1,85 @@
+"""The session as napari layers. They hold no state of their own."""
+
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Image, Layer
+
+from napari_holo3d.gui.contributions import METADATA_KEY
+from napari_holo3d.gui.layers.objects import ObjectsLayer
+from napari_holo3d.gui.layers.plane import PlaneLayer
+from napari_holo3d.gui.session import Session
+from napari_holo3d.gui.session.depth import displayable
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+
+def is_own(layer: Layer) -> bool:
+    """Whether a layer is one of the session's views, and not somebody's data."""
+    return "view" in layer.metadata.get(METADATA_KEY, {})
+
+
+class Layers:
+    """Keeps a viewer showing a session: the plane, its objects, and holograms not yet opened."""
+
+    def __init__(self, viewer: "ViewerModel", session: Session) -> None:
+        self._viewer, self._session = viewer, session
+        self._preview: Image | None = None
+        self._stack: Any = None
+        # Connected first, so that the viewer never holds layers in both pixels and micrometres.
+        session.state.opened.connect(self._make_room)
+        self._views = PlaneLayer(viewer, session), ObjectsLayer(viewer, session)
+        session.loading.source_changed.connect(self._show_preview)
+        session.state.frame_changed.connect(self._move_napari_slider)
+        viewer.dims.events.current_step.connect(self._follow_napari_slider)
+        viewer.layers.events.inserted.connect(self._take_sample)
+        self._take_sample()
+
+    def close(self) -> None:
+        self._viewer.dims.events.current_step.disconnect(self._follow_napari_slider)
+        self._viewer.layers.events.inserted.disconnect(self._take_sample)
+
+    def _take_sample(self, event: Any = None) -> None:
+        for layer in list(self._viewer.layers) if event is None else [event.value]:
+            if "optics" in layer.metadata.get(METADATA_KEY, {}):
+                self._session.loading.choose_layer(layer)
+                return
+
+    def _show_preview(self) -> None:
+        self._remove_preview()
+        source = self._session.loading.source
+        if source is not None and source.layer is None and self._session.state.run is None:
+            metadata = {METADATA_KEY: {"view": "preview"}}
+            self._preview = Image(displayable(source.preview), name=source.name, metadata=metadata)
+            self._viewer.add_layer(self._preview)
+
+    def _remove_preview(self) -> None:
+        if self._preview is not None and self._preview in self._viewer.layers:
+            self._viewer.layers.remove(self._preview)
+        self._preview = None
+
+    def _make_room(self) -> None:
+        """Hide the layer that the frames came from, and put it on the reconstruction's scale."""
+        self._remove_preview()
+        source, run = self._session.loading.source, self._session.state.run
+        self._stack = None
+        if run is None or source is None or (layer := source.layer) is None:
+            return
+        layer.visible = False
+        layer.scale = (*layer.scale[:-2], *[run.recording.settings.optics.pixel_um] * 2)
+        layer.units = (*layer.units[:-2], "um", "um")
+        if layer.ndim == 3:
+            self._stack = layer
+
+    def _stack_is_shown(self) -> bool:
+        return self._stack is not None and self._stack in self._viewer.layers
+
+    def _follow_napari_slider(self) -> None:
+        if self._stack_is_shown():
+            position = self._stack.world_to_data(self._viewer.dims.point)[0]
+            self._session.state.show_frame(round(position))
+
+    def _move_napari_slider(self) -> None:
+        if self._stack_is_shown():
+            position = self._stack.data_to_world((self._session.state.frame_index, 0, 0))[0]
+            self._viewer.dims.set_point(self._viewer.dims.ndim - 3, position)

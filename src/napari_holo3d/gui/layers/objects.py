@@ -1,0 +1,166 @@
+"""The Points layer that shows the frame's objects, and turns napari's own tools into edits."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Points
+
+from napari_holo3d.gui.contributions import METADATA_KEY
+from napari_holo3d.gui.session import Session
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+_FEATURES = ["object_id", "z_um", "label", "prediction", "confidence"]
+_UNLABELLED_COLOUR = "#ffffff"
+_RING_SHARE_OF_CROP = 0.5
+_LABEL_RING_WIDTH, _OTHER_RING_WIDTH = 0.09, 0.035
+
+
+class ObjectsLayer:
+    """A ring an object, coloured by class: thick for a label, thin for a prediction."""
+
+    def __init__(self, viewer: "ViewerModel", session: Session) -> None:
+        self._viewer, self._state, self._editing = viewer, session.state, session.editing
+        self._layer: Points | None = None
+        self._drawn: pd.DataFrame | None = None
+        self._ids: list[str | None] = []
+        self._drawing = self._dragging = self._from_canvas = False
+        self._state.opened.connect(self._start_over)
+        self._state.objects_changed.connect(self._draw)
+        self._state.selection_changed.connect(self._show_selection)
+        self._editing.edit_finished.connect(self._redraw)
+        self._editing.tool_chosen.connect(self._take_tool)
+
+    def _start_over(self) -> None:
+        if self._layer is not None and self._layer in self._viewer.layers:
+            self._viewer.layers.remove(self._layer)
+        self._layer, self._drawn, self._ids = None, None, []
+        if (run := self._state.run) is None:
+            return
+        size = _RING_SHARE_OF_CROP * run.project.crop_px
+        layer = self._layer = Points(
+            ndim=2,
+            name="Objects",
+            size=size,
+            face_color="transparent",
+            border_color=_UNLABELLED_COLOUR,
+            border_width=_OTHER_RING_WIDTH,
+            scale=[run.recording.settings.optics.pixel_um] * 2,
+            units="um",
+            features={"caption": np.array([], str)},
+            text={"string": "{caption}", "size": 9, "translation": [-0.5 * size - 12, 0]},
+            metadata={METADATA_KEY: {"view": "objects", "project": str(run.project.folder)}},
+        )
+        layer.events.data.connect(self._edit)
+        layer.events.mode.connect(self._report_tool)
+        layer.selected_data.events.items_changed.connect(self._select)
+        self._viewer.add_layer(layer)
+        self._report_tool()
+
+    def _report_tool(self) -> None:
+        if self._layer is not None:
+            self._editing.note_tool(self._layer.mode)
+
+    def _take_tool(self) -> None:
+        """Choosing a tool gives the layer the mouse and the keys, and brings it back if deleted."""
+        if (layer := self._layer) is None:
+            return
+        tool = self._editing.tool
+        if layer not in self._viewer.layers:
+            self._viewer.add_layer(layer)
+        self._viewer.layers.selection.active = layer
+        layer.visible = True
+        layer.mode = tool
+
+    def _redraw(self) -> None:
+        """Put the points where the table has them, which takes back an edit that was refused."""
+        self._drawn = None
+        self._draw()
+
+    def _draw(self) -> None:
+        layer, objects = self._layer, self._state.objects
+        if layer is None or self._dragging:
+            return
+        if self._drawn is not None and objects.equals(self._drawn):
+            return
+        self._drawn, self._ids = objects, objects.object_id.tolist()
+        labelled = objects.label.notna().to_numpy()
+        shown = objects.label.where(labelled, objects.prediction).fillna("")
+        palette = {each.name: each.colour for each in self._state.classes}
+        colours = [palette.get(name, _UNLABELLED_COLOUR) for name in shown]
+        captions = [
+            f"{name}?" if name and not sure else name
+            for name, sure in zip(shown, labelled, strict=True)
+        ]
+        positions = objects[["y_px", "x_px"]].to_numpy(float, copy=True)
+        self._drawing = True
+        try:
+            # With points selected, napari would restyle them after the first.
+            layer.selected_data = set()
+            if not np.array_equal(positions, layer.data):
+                layer.data = positions
+            layer.features = objects[_FEATURES].assign(caption=captions)
+            if colours:
+                layer.border_color = colours
+                layer.border_width = np.where(labelled, _LABEL_RING_WIDTH, _OTHER_RING_WIDTH)
+        finally:
+            self._drawing = False
+        self._mark_selection()
+
+    def _mark_selection(self) -> None:
+        selection = set(self._state.selection)
+        wanted = {index for index, object_id in enumerate(self._ids) if object_id in selection}
+        if self._layer is not None and wanted != set(self._layer.selected_data):
+            self._drawing = True
+            try:
+                self._layer.selected_data = wanted
+            finally:
+                self._drawing = False
+
+    def _show_selection(self) -> None:
+        self._mark_selection()
+        row, layer = self._state.current, self._layer
+        if layer is None or row is None or row.object_id not in self._ids:
+            return
+        camera = self._viewer.scene.camera
+        place = np.array([row.y_px, row.x_px]) * layer.scale
+        half_view = np.array(self._viewer.canvas.size) / camera.zoom / 2
+        if not self._from_canvas and (np.abs(place - camera.center[-2:]) > half_view).any():
+            camera.center = (0, *place)
+
+    def _select(self, *_: Any) -> None:
+        layer = self._layer
+        # While napari adds or removes points, its indices are not yet those of the ids.
+        if self._drawing or layer is None or len(layer.data) != len(self._ids):
+            return
+        ids = [self._ids[index] for index in layer.selected_data]
+        self._from_canvas = True
+        try:
+            self._state.select(filter(None, ids))
+        finally:
+            self._from_canvas = False
+
+    def _edit(self, event: Any) -> None:
+        if self._drawing or self._layer is None:
+            return
+        action, data = str(event.action), self._layer.data
+        self._dragging = action == "changing"
+        if action == "added":
+            for y_px, x_px in data[len(self._ids) :]:
+                self._ids.append(None)
+                self._editing.add(y_px, x_px)
+        elif action == "changed" and len(data) == len(self._ids):
+            self._editing.move(
+                {
+                    object_id: tuple(data[index])
+                    for index in event.data_indices
+                    if (object_id := self._ids[index])
+                }
+            )
+        elif action == "removed" and event.data_indices:
+            self._editing.delete(list(filter(None, (self._ids[i] for i in event.data_indices))))
+            self._redraw()
+        elif action in ("changed", "removed"):  # The data was replaced whole, from a script.
+            self._redraw()

@@ -1,0 +1,85 @@
+"""The Image layer that shows the frame at the depth in view."""
+
+from typing import TYPE_CHECKING
+
+from napari.layers import Image
+
+from napari_holo3d.gui.contributions import METADATA_KEY
+from napari_holo3d.gui.session import Session
+from napari_holo3d.gui.session.depth import Kind, Plane
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+
+class PlaneLayer:
+    """Each kind of picture keeps its contrast while the depth and the frame change."""
+
+    def __init__(self, viewer: "ViewerModel", session: Session) -> None:
+        self._viewer, self._session = viewer, session
+        self._layer: Image | None = None
+        self._kind: Kind | None = None
+        self._limits: dict[Kind, tuple[float, float]] = {}
+        self._wanted = False
+        session.state.opened.connect(self._start_over)
+        session.depth.changed.connect(self._want)
+        session.depth.plane_changed.connect(self._draw)
+
+    def _start_over(self) -> None:
+        if self._layer is not None and self._layer in self._viewer.layers:
+            self._viewer.layers.remove(self._layer)
+        self._layer, self._kind, self._limits = None, None, {}
+
+    def _want(self) -> None:
+        """A layer that the user has deleted comes back when they next ask for a picture."""
+        self._wanted = self._layer is None or self._layer not in self._viewer.layers
+
+    def _draw(self) -> None:
+        plane, layer = self._session.depth.plane, self._layer
+        if plane is None:
+            if layer is not None:
+                layer.data = layer.data * 0
+            return
+        if layer is None:
+            layer = self._layer = self._new_layer(plane)
+        else:
+            layer.data = plane.image
+            if layer.scale[-1] != plane.pixel_um:
+                layer.scale = (plane.pixel_um, plane.pixel_um)
+        if plane.kind != self._kind:
+            self._change_kind(layer, plane)
+        if self._wanted:
+            self._wanted = False
+            self._insert(layer)
+
+    def _new_layer(self, plane: Plane) -> Image:
+        return Image(
+            plane.image,
+            rgb=False,
+            contrast_limits=plane.limits,
+            scale=(plane.pixel_um, plane.pixel_um),
+            units="um",
+            interpolation2d="linear",
+            metadata={METADATA_KEY: {"view": "plane"}},
+        )
+
+    def _change_kind(self, layer: Image, plane: Plane) -> None:
+        if self._kind is not None:
+            low, high = layer.contrast_limits
+            self._limits[self._kind] = low, high
+        low, high = self._limits.get(plane.kind, plane.limits)
+        layer.contrast_limits_range = (1.5 * low - high / 2, 1.5 * high - low / 2)
+        layer.contrast_limits = (low, high)
+        layer.name, self._kind = plane.kind.capitalize(), plane.kind
+
+    def _insert(self, layer: Image) -> None:
+        layers = self._viewer.layers
+        active = layers.selection.active
+        views = [each.metadata.get(METADATA_KEY, {}).get("view") for each in layers]
+        if "objects" in views:
+            layers.insert(views.index("objects"), layer)
+            layers.selection.active = active
+        else:
+            layers.append(layer)
+        self._viewer.canvas.overlays.scale_bar.visible = True
+        self._viewer.reset_view()

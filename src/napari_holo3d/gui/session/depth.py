@@ -1,0 +1,148 @@
+"""The picture of the frame in view, at the depth in view."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from psygnal import Signal
+
+from napari_holo3d.gui.session.state import State
+from napari_holo3d.optics.focus import Focus, focus_frame
+from napari_holo3d.optics.refocus import Refocuser
+from napari_holo3d.workflows.recording import Recording
+
+Kind = Literal["amplitude", "phase", "hologram", "background"]
+
+
+@dataclass(frozen=True)
+class Plane:
+    """A picture of a whole frame. It carries its own pixel size, so it may be a coarse one."""
+
+    image: NDArray[Any]
+    pixel_um: float
+    kind: Kind
+    z_um: float
+    limits: tuple[float, float]
+
+
+class DepthView:
+    """The Depth step. `changed` follows the request, and `plane_changed` its result."""
+
+    changed = Signal()
+    plane_changed = Signal()
+
+    def __init__(self, state: State) -> None:
+        self._state, self._lane = state, state.jobs.lane()
+        self.z_um = 0.0
+        self.kind: Kind = "amplitude"
+        self.plane: Plane | None = None
+        self.focus: Focus | None = None
+        self._held: tuple[Recording, int, Refocuser] | None = None
+        state.opened.connect(self._start_over)
+        state.frame_changed.connect(self._turn_to_frame)
+        state.selection_changed.connect(self.follow_selection)
+
+    def set_depth(self, z_um: float) -> None:
+        self.z_um = float(z_um)
+        if self.kind in ("hologram", "background"):
+            self.set_kind("amplitude")
+        else:
+            self._request()
+
+    def set_kind(self, kind: Kind) -> None:
+        self.kind = kind
+        self._lane.drop_results()
+        self._request()
+
+    def follow_selection(self) -> None:
+        """Bring the selected object into focus."""
+        state, row = self._state, self._state.current
+        if row is not None and row.object_id in state.objects.object_id.array:
+            self.set_depth(row.z_um)
+
+    def autofocus(self) -> None:
+        """Measure the frame's focus curve over the depth range, and go to its peak."""
+        state = self._state
+        with state.jobs.reporting():
+            run, index, range_um = state.need_run(), state.frame_index, state.range_um
+
+            def done(focus: Focus) -> None:
+                if state.run is not run or state.frame_index != index:
+                    return
+                self.focus = focus
+                self.set_depth(focus.z_um)
+                state.jobs.say(
+                    "No focus was found: the frame is sharpest at an end of the range, so widen it."
+                    if focus.at_limit
+                    else f"Sharpest at {focus.z_um:.1f} µm, with quality {focus.quality:.2f}."
+                )
+
+            state.jobs.start(
+                "Focusing",
+                lambda progress: focus_frame(self.view(run.recording, index), range_um, progress),
+                done,
+            )
+
+    def view(self, recording: Recording, index: int) -> Refocuser:
+        """For workers. It is held here, since a running job turns the recording to other frames."""
+        held = self._held
+        if held is None or held[:2] != (recording, index):
+            held = self._held = recording, index, recording.view(index)
+        return held[2]
+
+    def _start_over(self) -> None:
+        near, far = sorted(self._state.range_um)
+        if not near < self.z_um < far:
+            self.z_um = (near + far) / 2
+
+    def _turn_to_frame(self) -> None:
+        self.focus = None
+        self._lane.drop_results()
+        self._request()
+
+    def _request(self) -> None:
+        self.changed.emit()
+        if (run := self._state.run) is None:
+            self._show(None)
+            return
+        request = run.recording, self._state.frame_index, self.kind, self.z_um
+        self._lane.submit_latest(lambda: self._attempt(*request), self._show)
+
+    def _show(self, result: Plane | Exception | None) -> None:
+        """A failure shows no picture: the last one would pass for this frame's."""
+        if isinstance(result, Exception):
+            self._state.jobs.report(result)
+        self.plane = result if isinstance(result, Plane) else None
+        self.plane_changed.emit()
+
+    def _attempt(
+        self, recording: Recording, index: int, kind: Kind, z_um: float
+    ) -> Plane | Exception:
+        try:
+            if kind == "hologram":
+                image = displayable(recording.frames[index])
+            elif kind == "background":
+                image = recording.background(index)
+            else:
+                view = self.view(recording, index)
+                image = view.amplitude(z_um) if kind == "amplitude" else view.phase(z_um)
+        except Exception as error:
+            return error
+        return Plane(image, recording.settings.optics.pixel_um, kind, z_um, _limits(image, kind))
+
+
+def displayable(frame: NDArray[Any]) -> NDArray[Any]:
+    """A raw frame as napari can show it."""
+    return np.abs(frame) if np.iscomplexobj(frame) else frame
+
+
+def _limits(image: NDArray[Any], kind: Kind) -> tuple[float, float]:
+    """Empty water is mid-grey, with room for the contrast that objects gain in focus."""
+    sample = np.nan_to_num(image[::3, ::3].astype(np.float32))
+    if kind in ("hologram", "background"):
+        low, high = float(sample.min()), float(sample.max())
+        return low, high if high > low else low + 1
+    centre, most = (float(np.median(sample)),) * 2 if kind == "amplitude" else (0.0, np.pi)
+    reach = max(min(1.5 * float(np.quantile(np.abs(sample - centre), 0.999)), most), 0.05)
+    return centre - reach, centre + reach

@@ -1,0 +1,194 @@
+"""Finding, correcting and labelling objects."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from psygnal import Signal
+
+from napari_holo3d.data.history import Edit
+from napari_holo3d.data.project import Project
+from napari_holo3d.errors import InputError
+from napari_holo3d.gui.session.depth import DepthView
+from napari_holo3d.gui.session.state import State
+from napari_holo3d.workflows import editing
+from napari_holo3d.workflows.detection import DetectionSummary, detect_run
+from napari_holo3d.workflows.runs import Run
+
+T = TypeVar("T")
+
+
+class Editing:
+    """The Objects and Label steps.
+
+    Labels and deletions are written at once. Edits that cut a crop queue on a thread of their own,
+    so neither waits for a long job.
+
+    Attributes
+    ----------
+    crop : amplitude and phase of the selected object, or of the depth that it is being dragged to.
+    tool : what the mouse does to the objects, as the name of a Points layer's mode.
+    """
+
+    crop_changed = Signal()
+    edit_finished = Signal()
+    tool_chosen = Signal()
+    tool_changed = Signal()
+
+    def __init__(self, state: State, depth: DepthView) -> None:
+        self._state, self._depth, self._jobs = state, depth, state.jobs
+        self._edits, self._previews = state.jobs.lane(), state.jobs.lane()
+        self.crop: NDArray[np.floating] | None = None
+        self.tool = "pan_zoom"
+        self._crop_of: tuple[object, ...] | None = None
+        state.opened.connect(self._read_crop)
+        state.objects_changed.connect(self._follow_object)
+        state.selection_changed.connect(self._follow_object)
+
+    @property
+    def pending(self) -> bool:
+        """Whether an edit has yet to reach the table."""
+        return self._edits.pending > 0
+
+    def set_tool(self, tool: str) -> None:
+        self.note_tool(tool)
+        self.tool_chosen.emit()
+
+    def note_tool(self, tool: str) -> None:
+        """Record a tool that was chosen with napari's own controls."""
+        self.tool = tool
+        self.tool_changed.emit()
+
+    def detect(self, all_frames: bool) -> None:
+        state = self._state
+
+        def done(summary: DetectionSummary) -> None:
+            self._jobs.say(str(summary), *summary.notes)
+            self.set_tool("select")
+
+        with self._jobs.reporting():
+            run, range_um = state.need_run(), state.range_um
+            indices = None if all_frames else [state.frame_index]
+            self._jobs.start(
+                "Detecting",
+                lambda progress: detect_run(run, range_um, indices, progress),
+                done,
+                state.refresh,
+            )
+
+    def add(self, y_px: float, x_px: float) -> None:
+        """Add an object at the depth in view."""
+        index, z_um = self._state.frame_index, self._depth.z_um
+        self._queue(
+            lambda run: editing.add_object(run, index, y_px, x_px, z_um),
+            lambda object_id: self._state.select([object_id]),
+        )
+
+    def move(self, positions: Mapping[str, tuple[float, float]]) -> None:
+        self._queue(lambda run: editing.move_objects(run, positions))
+
+    def preview_depth(self, z_um: float) -> None:
+        """Show the selected object at another depth, without storing it."""
+        run, row, index = self._state.run, self._state.current, self._state.frame_index
+        if run is not None and row is not None:
+            place = row.y_px, row.x_px, z_um, run.project.crop_px
+            self._previews.submit_latest(
+                lambda: self._depth.view(run.recording, index).crop(*place), self._show_crop
+            )
+
+    def set_depth(self, z_um: float) -> None:
+        """Give the selected object a manual focus."""
+        if (row := self._state.current) is not None:
+            self._queue(lambda run: editing.set_depth(run, row.object_id, z_um), self._refocused)
+
+    def autofocus(self) -> None:
+        with self._jobs.reporting():
+            ids, range_um = self._state.need_selection(), self._state.range_um
+            self._queue(lambda run: editing.autofocus_objects(run, ids, range_um), self._refocused)
+
+    def delete(self, object_ids: Sequence[str] | None = None) -> None:
+        """Delete these objects, or else the selected ones."""
+        with self._jobs.reporting():
+            ids = self._state.need_selection() if object_ids is None else object_ids
+            self._state.need_project().delete(ids)
+            self._jobs.say(f"Deleted {len(ids)} object{'s' * (len(ids) != 1)}. Undo restores.")
+        self._state.refresh()
+
+    def label(self, position: int | None) -> None:
+        """Give the selected objects the class at this position, and move on. None clears it."""
+        state = self._state
+        with self._jobs.reporting():
+            project, ids = state.need_project(), state.need_selection()
+            if position is None:
+                project.set_label(ids, None)
+                state.refresh()
+            elif position < len(state.classes):
+                project.set_label(ids, state.classes[position].name)
+                self.next_unlabelled()
+
+    def next_unlabelled(self) -> None:
+        state = self._state
+        with self._jobs.reporting():
+            after = state.selection[-1] if state.selection else None
+            following = state.need_project().next_unlabelled(after)
+            state.select([] if following is None else [following])
+            if following is None and state.object_count:
+                self._jobs.say("Every object has a label.")
+            elif self._jobs.notice.is_error:
+                self._jobs.say("")
+
+    def undo(self) -> None:
+        self._replay(Project.undo, "Undid", "There is nothing to undo.")
+
+    def redo(self) -> None:
+        self._replay(Project.redo, "Redid", "There is nothing to redo.")
+
+    def _replay(self, step: Callable[[Project], Edit | None], verb: str, nothing: str) -> None:
+        def done(edit: Edit | None) -> None:
+            self._jobs.say(nothing if edit is None else f"{verb}: {edit.action}.")
+            if edit is not None:
+                self._state.select(edit.object_ids)
+                self._depth.follow_selection()
+
+        with self._jobs.reporting():
+            project = self._state.need_project()
+            if self.pending:  # The latest edit is still on its way.
+                self._edits.submit(lambda: step(project), done, self._finish)
+            else:
+                done(step(project))
+
+    def _queue(
+        self, edit: Callable[[Run], T], done: Callable[[T], object] = lambda _: None
+    ) -> None:
+        if (run := self._state.run) is None:
+            self._jobs.report(InputError("These objects' frames are not open, so they can't move."))
+        else:
+            self._edits.submit(lambda: edit(run), done, self._finish)
+
+    def _finish(self) -> None:
+        self._state.refresh()
+        self._read_crop()
+        self.edit_finished.emit()
+
+    def _refocused(self, _: None) -> None:
+        self._depth.follow_selection()
+
+    def _follow_object(self) -> None:
+        """Read the crop only if it can differ, so that a job's refreshes leave a preview alone."""
+        if self._crop_key() != self._crop_of:
+            self._read_crop()
+
+    def _crop_key(self) -> tuple[object, ...] | None:
+        row = self._state.current
+        return None if row is None else (row.object_id, *map(str, (row.y_px, row.x_px, row.z_um)))
+
+    def _read_crop(self) -> None:
+        self._previews.drop_results()
+        self._crop_of, row = self._crop_key(), self._state.current
+        crops = self._state.need_project().crops
+        self._show_crop(None if row is None else crops.of(row.object_id).image)
+
+    def _show_crop(self, crop: NDArray[np.floating] | None) -> None:
+        self.crop = crop
+        self.crop_changed.emit()

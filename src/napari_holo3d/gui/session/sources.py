@@ -1,0 +1,62 @@
+"""Holograms that the user has chosen, and the guesses that are safe to make about them."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from numpy.typing import NDArray
+
+from napari_holo3d.data.frames import Frames
+from napari_holo3d.data.image_files import Images
+from napari_holo3d.data.project import Project, is_project
+from napari_holo3d.errors import UnreadableFrameError
+from napari_holo3d.specs import Optics, RunSettings
+
+
+@dataclass(frozen=True)
+class Source:
+    """Frames that wait for their optics. `layer` is the Image layer that they came from."""
+
+    name: str
+    frames: Images
+    preview: NDArray[Any]
+    layer: Any = None
+
+    def __str__(self) -> str:
+        height, width = self.preview.shape
+        count = len(self.frames)
+        return f"{self.name}: {count} frame{'s' * (count != 1)} of {width} × {height} pixels"
+
+
+def first_readable(frames: Images) -> NDArray[Any]:
+    """The first frame that is not damaged."""
+    for index in range(len(frames) - 1):
+        try:
+            return frames[index]
+        except UnreadableFrameError:
+            continue
+    return frames[len(frames) - 1]
+
+
+def suggested_folder(name: str, beside: Path | None = None) -> Path:
+    """Beside the holograms, where choosing them again finds it; else among the user's documents."""
+    safe_name = "".join(each if each.isalnum() or each in " ._" else "-" for each in name)
+    if beside is not None and os.access(beside.parent, os.W_OK):
+        return beside.parent / f"{safe_name}-holo3d"
+    return platformdirs.user_documents_path() / "Holo3D" / safe_name
+
+
+def stored_settings(folder: Path, frames: Images) -> RunSettings | None:
+    """The settings with which a project already holds these frames."""
+    if not (isinstance(frames, Frames) and is_project(folder)):
+        return None
+    with Project.open(folder) as project:
+        return next((run.settings for run in project.runs.holding(frames.sources)), None)
+
+
+def suggested_range(optics: Optics) -> tuple[float, float]:
+    """Somewhere to start: around the depth at which fringes spread over a thousand pixels."""
+    spread_um = 1000 * optics.pixel_um**2 / optics.medium_wavelength_um
+    return float(f"{spread_um / 10:.1g}"), float(f"{2 * spread_um:.1g}")

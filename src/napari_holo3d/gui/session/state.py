@@ -1,0 +1,130 @@
+"""What is open, which frame is in view, and which objects are selected."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+from psygnal import Signal
+
+from napari_holo3d.data.project import Project
+from napari_holo3d.errors import InputError
+from napari_holo3d.gui.jobs import Jobs
+from napari_holo3d.specs import DepthRange, ObjectClass
+from napari_holo3d.workflows.runs import Run
+
+
+class State:
+    """A view of the project's object table, which is the truth. `refresh` reads it again.
+
+    Attributes
+    ----------
+    run : None in a project of imported crops, or one whose frames have moved.
+    objects : the table's rows for the frame in view.
+    selected : the rows of the selected objects, which need not be in that frame.
+    range_um : the depth range as the user gave it. The workflows refuse a reversed one.
+    """
+
+    opened = Signal()
+    frame_changed = Signal()
+    range_changed = Signal()
+    objects_changed = Signal()
+    selection_changed = Signal()
+
+    def __init__(self) -> None:
+        self.jobs = Jobs()
+        self.project: Project | None = None
+        self.run: Run | None = None
+        self.frame_index = 0
+        self.range_um = (0.0, 1.0)
+        self.classes: tuple[ObjectClass, ...] = ()
+        self.counts: dict[str | None, int] = {}
+        self.objects = self.selected = pd.DataFrame({"object_id": []})
+
+    @property
+    def selection(self) -> list[str]:
+        return self.selected.object_id.tolist()
+
+    @property
+    def current(self) -> Any:
+        """The row of the selected object, or None unless exactly one is selected."""
+        return self.selected.iloc[0] if len(self.selected) == 1 else None
+
+    @property
+    def object_count(self) -> int:
+        return sum(self.counts.values())
+
+    def need_project(self) -> Project:
+        if self.project is None:
+            raise InputError("No project is open: open holograms or a project under Load.")
+        return self.project
+
+    def need_run(self) -> Run:
+        if self.run is None:
+            raise InputError("No holograms are open: open some under Load.")
+        return self.run
+
+    def need_selection(self) -> list[str]:
+        if self.selected.empty:
+            raise InputError("No object is selected: click one in the viewer.")
+        return self.selection
+
+    def show(self, project: Project, run: Run | None, range_um: tuple[float, float]) -> None:
+        """Turn to a project and one of its runs."""
+        previous, self.project = self.project, project
+        if not (run and self.run and previous is project and run.frame_ids == self.run.frame_ids):
+            self.frame_index = 0
+        self.run, self.range_um = run, range_um
+        self._read([])
+        self.opened.emit()
+        self.range_changed.emit()
+        self.frame_changed.emit()
+        self.objects_changed.emit()
+        self.selection_changed.emit()
+
+    def show_frame(self, index: int) -> None:
+        if self.run is not None and 0 <= index < len(self.run.frame_ids):
+            self._turn_to(index, self.selection if index == self.frame_index else [])
+
+    def select(self, object_ids: Iterable[str]) -> None:
+        """Select objects, and turn to the frame that holds the first."""
+        if self.project is None:
+            return
+        ids, index = list(object_ids), self.frame_index
+        if self.run is not None:
+            for frame_id in self.project.select(ids[:1]).frame_id.dropna():
+                if frame_id in self.run.frame_ids:
+                    index = self.run.frame_ids.index(frame_id)
+        self._turn_to(index, ids)
+
+    def set_range(self, near_um: float, far_um: float) -> None:
+        self.range_um = (near_um, far_um)
+        self.range_changed.emit()
+        with self.jobs.reporting():
+            DepthRange.of(self.range_um)
+            self.jobs.say("")
+
+    def refresh(self) -> None:
+        """Show what the project now holds."""
+        self._turn_to(self.frame_index, self.selection, edited=True)
+
+    def _turn_to(self, index: int, object_ids: list[str], edited: bool = False) -> None:
+        old_objects, old_counts, old_selection = self.objects, self.counts, self.selection
+        turned, self.frame_index = index != self.frame_index, index
+        self._read(object_ids)
+        if turned:
+            self.frame_changed.emit()
+        if edited or self.counts != old_counts or not self.objects.equals(old_objects):
+            self.objects_changed.emit()
+        if self.selection != old_selection:
+            self.selection_changed.emit()
+
+    def _read(self, object_ids: list[str]) -> None:
+        if (project := self.project) is None:
+            return
+        self.classes, self.counts = project.classes, project.label_counts()
+        self.selected = project.select(object_ids)
+        self.objects = (
+            self.selected.iloc[:0]
+            if self.run is None
+            else project.select(frame_id=self.run.frame_ids[self.frame_index])
+        )

@@ -1,0 +1,106 @@
+"""Classify: train a model on the labels, or load one, and run it."""
+
+from functools import partial
+from pathlib import Path
+
+from qtpy.compat import getopenfilename, getsavefilename
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QCheckBox, QLabel
+
+from napari_holo3d.gui.session import Session
+from napari_holo3d.gui.session.learning import MODEL_SUFFIX, STARTER, Scope
+from napari_holo3d.gui.widgets.common import (
+    Step,
+    button,
+    combo_box,
+    follow,
+    plain_tooltip,
+    row,
+)
+from napari_holo3d.gui.widgets.plot import BLUE, ORANGE, Curve, Plot
+from napari_holo3d.gui.widgets.probabilities import Probabilities
+from napari_holo3d.specs import ARCHITECTURES
+
+_SCOPES: tuple[Scope, ...] = ("selected", "frame", "project")
+_LEGEND = f'<font color="{BLUE}">■</font> training <font color="{ORANGE}">■</font> validation'
+
+
+class ClassifyStep(Step):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        learning = self._learning = session.learning
+        self.architecture = combo_box()
+        for index, (name, description) in enumerate(ARCHITECTURES.items()):
+            self.architecture.addItem(name)
+            self.architecture.setItemData(index, description, Qt.ItemDataRole.ToolTipRole)
+        self.architecture.setCurrentIndex(0)
+        self.from_model = QCheckBox("Start from the model")
+        self.from_model.setToolTip("Go on from the model chosen below, which needs fewer labels")
+        self.from_model.toggled.connect(self.architecture.setDisabled)
+        self.train_button = button("Train", self._train, "Train a new model on your labels")
+        self.loss = Plot("Loss", "epoch", "", 92)
+        self.accuracy = Plot("Accuracy", "epoch", "", 92)
+        self.models = combo_box("Train or choose one")
+        self.models.activated.connect(self._choose_model)
+        self.load_button = button("Load…", self._load_model, "Use a model file from elsewhere")
+        self.scope_buttons = {
+            scope: button(scope.capitalize(), partial(learning.classify, scope))
+            for scope in _SCOPES
+        }
+        self.probabilities = Probabilities(session)
+        self.export_button = button("Export the object table…", self._export, "A CSV file")
+        self.fill(
+            row("Network", self.architecture, self.train_button),
+            row(self.from_model, QLabel(_LEGEND)),
+            row(self.loss, self.accuracy),
+            row("Model", self.models, self.load_button),
+            row("Classify", *self.scope_buttons.values()),
+            self.probabilities,
+            self.export_button,
+        )
+        follow(self._show, session.state.objects_changed, session.jobs.busy_changed)
+        follow(self._show_models, learning.models_changed)
+        follow(self._show_history, learning.history_changed)
+
+    def _train(self) -> None:
+        self._learning.train(self.architecture.currentText(), self.from_model.isChecked())
+
+    def _choose_model(self) -> None:
+        self._learning.choose(self.models.currentData())
+
+    def _load_model(self) -> None:
+        name, _ = getopenfilename(self, "Load a model", filters=f"Models (*{MODEL_SUFFIX})")
+        if name:
+            self._learning.choose(name)
+
+    def _export(self) -> None:
+        suggestion = self.session.state.need_project().folder / "objects.csv"
+        name, _ = getsavefilename(self, "Export the object table", str(suggestion), "CSV (*.csv)")
+        if name:
+            self._learning.export(Path(name))
+
+    def _show(self) -> None:
+        has_objects = self.session.state.object_count
+        self.set_hint("" if has_objects else "Detect objects under Objects, then label some.")
+        for each in (self.train_button, self.export_button, *self.scope_buttons.values()):
+            each.setEnabled(not self.session.jobs.busy)
+
+    def _show_models(self) -> None:
+        learning = self._learning
+        self.models.clear()
+        for choice in learning.choices:
+            name = "starter (trained on simulation)" if choice == STARTER else Path(choice).stem
+            self.models.addItem(name, choice)
+        self.models.setCurrentIndex(self.models.findData(learning.choice))
+        self.models.setToolTip(plain_tooltip(learning.model.description if learning.model else ""))
+
+    def _show_history(self) -> None:
+        history = self._learning.history
+        numbers = [epoch.number for epoch in history]
+        for plot, measure in ((self.loss, "loss"), (self.accuracy, "accuracy")):
+            plot.show_curves(
+                [
+                    Curve(numbers, [getattr(epoch, name) for epoch in history], colour)
+                    for name, colour in ((measure, BLUE), (f"validation_{measure}", ORANGE))
+                ]
+            )

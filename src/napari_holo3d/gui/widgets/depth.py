@@ -1,0 +1,73 @@
+"""Depth: scrub through the frame, and find where it is sharp."""
+
+from functools import partial
+
+from qtpy.QtCore import Qt
+
+from napari_holo3d.gui.session import Session
+from napari_holo3d.gui.session.depth import Kind
+from napari_holo3d.gui.widgets.common import Step, button, follow, heading, row, text_label
+from napari_holo3d.gui.widgets.depth_controls import DepthSlider, RangeBoxes
+from napari_holo3d.gui.widgets.plot import BLUE, Curve, Plot
+
+_KINDS: dict[Kind, str] = {
+    "amplitude": "The reconstruction's amplitude, in which absorbing objects are dark",
+    "phase": "The reconstruction's phase, in which transparent objects show",
+    "hologram": "The frame as it was recorded",
+    "background": "The background that the frame is divided by",
+}
+
+
+class DepthStep(Step):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        state, depth = session.state, session.depth
+        self.kind_buttons = {
+            kind: button(kind.capitalize(), partial(depth.set_kind, kind), tooltip)
+            for kind, tooltip in _KINDS.items()
+        }
+        for each in self.kind_buttons.values():
+            each.setCheckable(True)
+        self.range = RangeBoxes(session)
+        self.depth = DepthSlider()
+        self.depth.dragged.connect(depth.set_depth)
+        self.depth.chosen.connect(depth.set_depth)
+        self.curve = Plot("Sharpness", "µm", "Autofocus draws the focus curve here.", 170)
+        self.curve.setToolTip("Click or drag to go to a depth")
+        self.curve.setCursor(Qt.CursorShape.CrossCursor)
+        self.curve.picked.connect(depth.set_depth)
+        self.autofocus_button = button(
+            "Autofocus the frame", depth.autofocus, "Search the range for the sharpest depth"
+        )
+        self.facts = text_label()
+        self.fill(
+            heading("Show"),
+            row(*self.kind_buttons.values()),
+            heading("Focus"),
+            self.range,
+            self.depth,
+            self.autofocus_button,
+            self.curve,
+            self.facts,
+        )
+        follow(self._show_run, state.opened, session.jobs.busy_changed)
+        follow(self._show_depth, depth.changed, state.range_changed)
+
+    def _show_run(self) -> None:
+        run = self.session.state.run
+        self.set_hint("" if run else "Open holograms under Load first.")
+        self.autofocus_button.setEnabled(not self.session.jobs.busy)
+        if run is not None:
+            recording = run.recording
+            self.facts.setText(
+                f"Optics: {recording.settings.optics}.\nBackground: {recording.background_method}."
+            )
+
+    def _show_depth(self) -> None:
+        depth = self.session.depth
+        self.depth.show_depth(depth.z_um, self.session.state.range_um)
+        for kind, each in self.kind_buttons.items():
+            each.setChecked(kind == depth.kind)
+        focus = depth.focus
+        curves = [Curve(focus.depths_um.tolist(), focus.scores.tolist(), BLUE)] if focus else []
+        self.curve.show_curves(curves, depth.z_um)

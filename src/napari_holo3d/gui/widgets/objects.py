@@ -1,0 +1,87 @@
+"""Objects: detect them, then correct their places and their focus."""
+
+from functools import partial
+
+from napari_holo3d.gui.session import Session
+from napari_holo3d.gui.widgets.common import (
+    Step,
+    button,
+    follow,
+    heading,
+    key_button,
+    row,
+    text_label,
+)
+from napari_holo3d.gui.widgets.crop_view import CropView
+from napari_holo3d.gui.widgets.depth_controls import DepthSlider, RangeBoxes
+
+_TOOLS = {
+    "select": ("Select or move", "Click, shift-click or drag a box to select; drag a ring to move"),
+    "add": ("Add", "Click in the viewer to add an object at the depth in view"),
+    "pan_zoom": ("Pan", "Drag to pan. Holding Space does the same with any tool"),
+}
+
+
+class ObjectsStep(Step):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        state, editing = session.state, session.editing
+        self.range = RangeBoxes(session)
+        keeps = "Labelled and corrected objects stay as they are"
+        self.detect_frame_button = button("This frame", partial(editing.detect, False), keeps)
+        self.detect_all_button = button("All frames", partial(editing.detect, True), keeps)
+        self.count_label = text_label()
+        self.tool_buttons = {
+            tool: button(text, partial(editing.set_tool, tool), tooltip)
+            for tool, (text, tooltip) in _TOOLS.items()
+        }
+        for each in self.tool_buttons.values():
+            each.setCheckable(True)
+        self.crop = CropView(session)
+        self.depth = DepthSlider()
+        self.depth.setToolTip("Drag until the object is sharp. Letting go saves its focus")
+        self.depth.dragged.connect(editing.preview_depth)
+        self.depth.chosen.connect(editing.set_depth)
+        self.autofocus_button = key_button("Autofocus", "autofocus", session)
+        self.delete_button = button("Delete", editing.delete, "Delete the selection (Delete)")
+        self.undo_button = key_button("Undo", "undo", session)
+        self.fill(
+            heading("Detect"),
+            self.range,
+            row(self.detect_frame_button, self.detect_all_button),
+            self.count_label,
+            heading("Correct"),
+            row(*self.tool_buttons.values()),
+            self.crop,
+            self.depth,
+            row(self.autofocus_button, self.delete_button, self.undo_button),
+        )
+        follow(self._show_tool, editing.tool_changed)
+        follow(
+            self._show,
+            state.objects_changed,
+            state.selection_changed,
+            state.range_changed,
+            session.jobs.busy_changed,
+        )
+
+    def _show_tool(self) -> None:
+        for tool, each in self.tool_buttons.items():
+            each.setChecked(tool == self.session.editing.tool)
+
+    def _show(self) -> None:
+        state = self.session.state
+        self.set_hint("" if state.run else "Open holograms under Load first.")
+        self.detect_frame_button.setEnabled(not self.session.jobs.busy)
+        self.detect_all_button.setEnabled(not self.session.jobs.busy)
+        self.count_label.setText(
+            f"{len(state.objects)} in this frame, {state.object_count} in the project."
+            if state.object_count
+            else "No objects yet: check the range, then detect."
+        )
+        in_frame = bool(state.selected.object_id.isin(state.objects.object_id).any())
+        self.autofocus_button.setEnabled(in_frame)
+        self.delete_button.setEnabled(bool(state.selection))
+        self.depth.setEnabled(in_frame and state.current is not None)
+        if self.depth.isEnabled() and not self.session.editing.pending:
+            self.depth.show_depth(state.current.z_um, state.range_um)

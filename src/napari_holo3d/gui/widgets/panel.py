@@ -1,0 +1,100 @@
+"""The plugin's one dock widget, which leads through the steps in order."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qtpy.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
+from qtpy.QtWidgets import QMainWindow, QSizePolicy, QTabWidget, QWidget
+
+from napari_holo3d.gui.keys import WindowBinding
+from napari_holo3d.gui.session import session_of
+from napari_holo3d.gui.widgets.bars import FrameBar, StatusBar, scrolling
+from napari_holo3d.gui.widgets.classify import ClassifyStep
+from napari_holo3d.gui.widgets.common import Step, follow, stack
+from napari_holo3d.gui.widgets.depth import DepthStep
+from napari_holo3d.gui.widgets.label import LabelStep
+from napari_holo3d.gui.widgets.load import LoadStep
+from napari_holo3d.gui.widgets.objects import ObjectsStep
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+_WIDTH_IN_CHARACTERS = 52
+
+
+class Holo3DPanel(QWidget):
+    """Five steps as tabs. The state is the session's, so the panel can be closed and reopened."""
+
+    def __init__(self, napari_viewer: "ViewerModel") -> None:
+        super().__init__()
+        self._viewer = napari_viewer
+        session = self.session = session_of(napari_viewer)
+        self.load = LoadStep(session, napari_viewer)
+        self.depth = DepthStep(session)
+        self.objects = ObjectsStep(session)
+        self.label = LabelStep(session)
+        self.classify = ClassifyStep(session)
+        self._steps: dict[Step, str] = {
+            self.load: "Load",
+            self.depth: "Depth",
+            self.objects: "Objects",
+            self.label: "Label",
+            self.classify: "Classify",
+        }
+        self.tabs = QTabWidget()
+        for number, (step, title) in enumerate(self._steps.items(), start=1):
+            self.tabs.addTab(scrolling(step), f"{number} {title}")
+        self.tabs.currentChanged.connect(self._enter_step)
+        self.frames, self.status = FrameBar(session), StatusBar(session)
+        stack(self, self.tabs, self.frames, self.status, margin=4).setStretch(0, 1)
+        self.setMinimumWidth(max(350, _WIDTH_IN_CHARACTERS * self.fontMetrics().averageCharWidth()))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setAcceptDrops(True)
+        follow(self._go_to_load, session.loading.chosen)
+        follow(self._lead_on, session.state.opened)
+
+    def go_to(self, step: Step) -> None:
+        self.tabs.setCurrentIndex(list(self._steps).index(step))
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        super().showEvent(event)
+        # Only once docked does the panel know napari's window.
+        window: QWidget = self
+        while (parent := window.parentWidget()) is not None:
+            window = parent
+        if isinstance(window, QMainWindow) and window.findChild(WindowBinding) is None:
+            WindowBinding(window, self._viewer, self.session)
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        if event is not None and _dropped_paths(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        if event is not None and (paths := _dropped_paths(event)):
+            event.acceptProposedAction()
+            self.session.loading.choose_paths(paths)
+
+    def _go_to_load(self) -> None:
+        self.go_to(self.load)
+
+    def _lead_on(self) -> None:
+        state = self.session.state
+        if state.object_count:
+            self.go_to(self.objects if state.run else self.label)
+        elif state.run:
+            self.go_to(self.depth)
+        self._enter_step(self.tabs.currentIndex())
+
+    def _enter_step(self, index: int) -> None:
+        step, state = list(self._steps)[index], self.session.state
+        self.tabs.setFocus()  # A number box that kept the keyboard would swallow the digit keys.
+        if step in (self.objects, self.label, self.classify):
+            self.session.editing.set_tool("select")
+        if step is self.label and not state.selection and state.counts.get(None):
+            self.session.editing.next_unlabelled()
+
+
+def _dropped_paths(event: QDropEvent) -> list[Path]:
+    data = event.mimeData()
+    urls = [] if data is None else data.urls()
+    return [Path(url.toLocalFile()) for url in urls if url.isLocalFile()]

@@ -1,0 +1,35 @@
+name: napari-holo3d
+display_name: Holo3D
+categories: ["Annotation", "Image Processing", "Measurement"]
+contributions:
+  commands:
+    - id: napari-holo3d.panel
+      title: Find, focus, label and classify objects in holograms
+      python_name: napari_holo3d.gui.widgets.panel:Holo3DPanel
+    - id: napari-holo3d.read
+      title: Open a project or holograms
+      python_name: napari_holo3d.gui.contributions:get_reader
+    - id: napari-holo3d.write_objects
+      title: Save the object table
+      python_name: napari_holo3d.gui.contributions:write_objects
+    - id: napari-holo3d.sample_run
+      title: Simulate a run of holograms
+      python_name: napari_holo3d.gui.contributions:sample_layers
+  widgets:
+    - command: napari-holo3d.panel
+      display_name: Holograms
+  readers:
+    # napari asks which reader to use whenever two claim a file, so ordinary image formats are
+    # left to its own. The panel takes them by drag and drop, or from a layer.
+    - command: napari-holo3d.read
+      filename_patterns: ["*.holo3d", "*.pgm"]
+      accepts_directories: true
+  writers:
+    - command: napari-holo3d.write_objects
+      display_name: Object table
+      layer_types: ["points"]
+      filename_extensions: [".csv"]
+  sample_data:
+    - command: napari-holo3d.sample_run
+      key: simulated-run
+      display_name: In-line holograms of algae (simulated)
