@@ -29,7 +29,7 @@ def test_version(holo3d):
     [
         ("detekt", "No such command"),
         ("detect run --project new", "--z-range-um"),
-        (f"{DETECT} --pixel-um 0,5", "'0,5'"),
+        (f"{DETECT} --pixel-um 0,5", "valid number"),
         (f"{DETECT} --pixel-um 0.5", "--wavelength-um, --medium-index"),
         (f"{DETECT} --optics optics.toml --wavelength-um 650", "give 0.65"),
         (f"{DETECT} --optics [bold]x[/].toml", "[bold]x[/].toml does not exist"),
@@ -57,7 +57,7 @@ def test_a_mistake_is_one_sentence_and_leaves_nothing(holo3d, line, cause):
     Path("broken.png").write_text("not an image")
     np.save("taken.npy", [1])
     before = set(Path().rglob("*"))
-    is_usage = cause in ("No such command", "--z-range-um", "'0,5'", "csv")
+    is_usage = cause in ("No such command", "--z-range-um", "valid number", "csv")
     out, err = holo3d(line, status=2 if is_usage else 1)
     assert not out
     assert err.splitlines()[-1].startswith("Error: ")

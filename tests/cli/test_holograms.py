@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from scipy import ndimage
 
 from discs import OPTICS, PAIR, SHAPE, Z_UM, drifting, hologram, write_frames
 from napari_holo3d import Refocuser
@@ -89,6 +90,8 @@ def test_the_real_resolution_target_is_sharp_at_750_um(holo3d, holograms):
             *(folder / "usaf_holo.tif", "--background", folder / "usaf_back.tif"),
             *("--z-um", z_um, "--out", f"{z_um}.npy"),
         )
-        return np.percentile(np.hypot(*np.gradient(np.abs(np.load(f"{z_um}.npy")))), 99.5)
+        finest_group = np.abs(np.load(f"{z_um}.npy"))[340:760, 720:990]
+        edges = ndimage.gaussian_gradient_magnitude(finest_group, 2)
+        return edges.std() / edges.mean()
 
-    assert sharpness(750) > max(sharpness(600), sharpness(900))
+    assert sharpness(750) > 1.1 * max(sharpness(675), sharpness(825))

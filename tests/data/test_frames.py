@@ -78,3 +78,9 @@ def test_no_frames(tmp_path, name, cause):
 def test_real_holograms_open(holograms):
     for folder in ("usaf-inline", "plankton-field", "four-step-lens", "phase-beads", "sphere"):
         assert {frame.ndim for frame in open_frames(holograms / folder)} == {2}
+
+
+def test_a_tiff_thumbnail_is_not_a_frame(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", GREY)
+    tifffile.imwrite(tmp_path / "a.tif", GREY[::2, ::2], subfiletype=1, append=True)
+    np.testing.assert_array_equal(list(open_frames(tmp_path)), [GREY])

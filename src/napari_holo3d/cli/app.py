@@ -1,6 +1,6 @@
 """The list of commands, and the one place where a user's mistake becomes a sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -11,7 +11,7 @@ from napari_holo3d.cli.terminal import tell
 from napari_holo3d.errors import Cancelled, InputError
 
 _INTERRUPTED = 130
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "demo": viewer.demo,
     "gui": viewer.gui,
     "reconstruct": holograms.reconstruct,

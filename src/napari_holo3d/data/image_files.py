@@ -96,9 +96,8 @@ class Stack:
 
 class _Pages:
     def __init__(self, tiff: tifffile.TiffFile) -> None:
-        self._pages = [page for page in tiff.pages if not page.keyframe.is_reduced] or [
-            tiff.pages[0]
-        ]
+        full_size = [page for page in tiff.pages if not getattr(page.keyframe, "is_reduced", False)]
+        self._pages = full_size or [tiff.pages[0]]
 
     def __len__(self) -> int:
         return len(self._pages)
