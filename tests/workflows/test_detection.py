@@ -20,7 +20,8 @@ def places(project):
 
 @pytest.mark.parametrize("count", range(1, 8))
 def test_objects_of_a_short_run_do_not_vanish_into_their_own_background(attach, project, count):
-    detect_run(attach([hologram(PAIR, seed) for seed in range(count)]), Z_RANGE_UM)
+    summary = detect_run(attach([hologram(PAIR, seed) for seed in range(count)]), Z_RANGE_UM)
+    assert any("stuck cells" in note for note in summary.notes) == (count > 1)
     np.testing.assert_allclose(places(project), PAIR * count, atol=4)
     np.testing.assert_allclose(project.objects.z_um, Z_UM, atol=15)
 

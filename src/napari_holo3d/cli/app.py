@@ -1,5 +1,7 @@
 """The list of commands, and the one place where a user's mistake becomes a sentence."""
 
+import io
+import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
@@ -53,6 +55,9 @@ def _holo3d(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and give its exit status."""
+    # Windows would send a redirected table through a code page that can't hold every file name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         status = app(arguments, prog_name="holo3d", standalone_mode=False) or 0
     except Cancelled:

@@ -122,5 +122,5 @@ def _count_frames(path: Path) -> int:
         return 1
     with image_files.reading(path), image_files.open_images(path) as images:
         if not len(images):
-            raise InputError("it holds no image")
+            raise InputError("The file holds no image: choose another.")
         return len(images)

@@ -55,6 +55,8 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise UnreadableFrameError(f"{path} is missing: put it back, or check the path.") from error
+    except InputError as error:
+        raise UnreadableFrameError(f"{path}: {error}") from error
     except MemoryError:
         raise
     except Exception as error:
@@ -68,7 +70,7 @@ def as_grey(image: Any) -> NDArray[Any]:
     """A 2D array. Of a colour image, the brightest channel: the one that the laser lit."""
     pixels = np.array(image)
     if pixels.dtype.kind not in "buifc":
-        raise InputError(f"it holds {pixels.dtype} values, not numbers")
+        raise InputError(f"The image holds {pixels.dtype} values: save it as numbers.")
     if pixels.ndim == 2:
         return pixels
     colours = pixels[..., : 3 if pixels.shape[-1] >= 3 else 1]

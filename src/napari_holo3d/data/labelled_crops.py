@@ -43,12 +43,14 @@ def read_labelled_crops(
 def _read_archive(path: Path) -> list[LabelledCrop]:
     with image_files.reading(path), np.load(path) as archive:
         if not {"crops", "labels"} <= set(archive):
-            raise InputError(f"it needs `crops` and `labels`, but holds {list(archive)}")
+            raise InputError(f"The arrays are {list(archive)}: name them `crops` and `labels`.")
         images = archive["crops"]
         try:
             labels = archive["labels"].astype(str)
         except ValueError as error:
-            raise InputError("save its labels as `np.array(labels, dtype=str)`") from error
+            raise InputError(
+                "The labels are not plain text: save them as `np.array(labels, dtype=str)`."
+            ) from error
     if images.ndim != 4 or images.shape[1] != 2 or labels.shape != images.shape[:1]:
         raise InputError(
             f"{path} holds crops shaped {images.shape} and labels shaped {labels.shape}: "
@@ -94,10 +96,10 @@ def _read_crop(path: Path) -> tuple[NDArray[Any], bool]:
             return (array if len(array) == 2 else np.moveaxis(array, -1, 0)), True
     with image_files.open_images(path) as images:
         if len(images) != 1:
-            raise InputError(f"it holds {len(images)} images, not one crop")
+            raise InputError(f"The file holds {len(images)} images: save each crop as a file.")
         grey = image_files.as_grey(images[0]).astype(np.float32)
     if not (median := np.median(grey)) > 0:
-        raise InputError("its background is black, but an amplitude's is bright")
+        raise InputError("The background is black: give amplitudes, which are bright when empty.")
     return np.stack([grey / median, np.zeros_like(grey)]), False
 
 

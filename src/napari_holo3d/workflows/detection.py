@@ -14,7 +14,7 @@ from napari_holo3d.optics.detection import Detections, detect_objects
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, holding, silent
 from napari_holo3d.specs import DepthRange, RunSettings
-from napari_holo3d.workflows.recording import Recording
+from napari_holo3d.workflows.recording import MIN_MEDIAN_FRAMES, Recording
 from napari_holo3d.workflows.runs import Run, attach_run, renew_crops
 
 
@@ -98,6 +98,16 @@ def detect_run(
         )
     if not contrast_known:
         summary.notes.append(str(UnknownContrastError()))
+    settings = run.recording.settings
+    if (
+        1 < len(frames) < MIN_MEDIAN_FRAMES
+        and settings.sample == "flowing"
+        and not settings.background
+    ):
+        summary.notes.append(
+            f"{len(frames)} frames are too few for a median background, so dust and stuck cells "
+            f"count in each: give a background, or at least {MIN_MEDIAN_FRAMES} frames."
+        )
     if summary.objects < len(wanted) and run.recording.background_method == "median of the run":
         summary.notes += _still_objects_note(run, z_range, summary.objects)
     return summary
