@@ -80,9 +80,13 @@ def renew_crops(run: Run, progress: Progress = silent) -> None:
         placements.renew(renewals)
 
 
-def _converted(placement: Placement, old: Optics, new: Optics) -> Placement:
+def depth_scale(old: Optics, new: Optics) -> float:
     """The same fringes, read with other optics: their depth goes as pixel² / wavelength."""
-    scale = (new.pixel_um / old.pixel_um) ** 2 * old.medium_wavelength_um / new.medium_wavelength_um
+    return (new.pixel_um / old.pixel_um) ** 2 * old.medium_wavelength_um / new.medium_wavelength_um
+
+
+def _converted(placement: Placement, old: Optics, new: Optics) -> Placement:
+    scale = depth_scale(old, new)
     auto, manual = (
         None if z is None else z * scale for z in (placement.auto_z_um, placement.manual_z_um)
     )
