@@ -1,5 +1,7 @@
 """The Points layer that shows the frame's objects, and turns napari's own tools into edits."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,25 +9,26 @@ import pandas as pd
 from napari.layers import Points
 
 from napari_holo3d.gui.contributions import METADATA_KEY
+from napari_holo3d.gui.layers.rings import UNLABELLED_COLOUR, Rings, diameter_px
 from napari_holo3d.gui.session import Session
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
 _FEATURES = ["object_id", "z_um", "label", "prediction", "confidence"]
-_UNLABELLED_COLOUR = "#ffffff"
-_RING_SHARE_OF_CROP = 0.5
-_LABEL_RING_WIDTH, _OTHER_RING_WIDTH = 0.09, 0.035
+_CAPTION_OFFSET = 0.62
 
 
 class ObjectsLayer:
-    """A ring an object, coloured by class: thick for a label, thin for a prediction."""
+    """Point `index` is the object `_ids[index]`, which is None until a new one is stored."""
 
     def __init__(self, viewer: "ViewerModel", session: Session) -> None:
         self._viewer, self._state, self._editing = viewer, session.state, session.editing
         self._layer: Points | None = None
         self._drawn: pd.DataFrame | None = None
         self._ids: list[str | None] = []
+        self._rings: Rings | None = None
+        self._marked: set[int] | None = None
         self._drawing = self._dragging = self._from_canvas = False
         self._state.opened.connect(self._start_over)
         self._state.objects_changed.connect(self._draw)
@@ -39,18 +42,22 @@ class ObjectsLayer:
         self._layer, self._drawn, self._ids = None, None, []
         if (run := self._state.run) is None:
             return
-        size = _RING_SHARE_OF_CROP * run.project.crop_px
+        size = diameter_px(np.empty((0, 2)), run.project.crop_px)
         layer = self._layer = Points(
             ndim=2,
             name="Objects",
             size=size,
             face_color="transparent",
-            border_color=_UNLABELLED_COLOUR,
-            border_width=_OTHER_RING_WIDTH,
+            border_color=UNLABELLED_COLOUR,
             scale=[run.recording.settings.optics.pixel_um] * 2,
             units="um",
             features={"caption": np.array([], str)},
-            text={"string": "{caption}", "size": 9, "translation": [-0.5 * size - 12, 0]},
+            text={
+                "string": "{caption}",
+                "size": 8,
+                "color": "white",
+                "translation": [-_CAPTION_OFFSET * size, 0],
+            },
             metadata={METADATA_KEY: {"view": "objects", "project": str(run.project.folder)}},
         )
         layer.events.data.connect(self._edit)
@@ -86,38 +93,43 @@ class ObjectsLayer:
         if self._drawn is not None and objects.equals(self._drawn):
             return
         self._drawn, self._ids = objects, objects.object_id.tolist()
-        labelled = objects.label.notna().to_numpy()
-        shown = objects.label.where(labelled, objects.prediction).fillna("")
-        palette = {each.name: each.colour for each in self._state.classes}
-        colours = [palette.get(name, _UNLABELLED_COLOUR) for name in shown]
-        captions = [
-            f"{name}?" if name and not sure else name
-            for name, sure in zip(shown, labelled, strict=True)
-        ]
+        rings = self._rings = Rings.of(objects, self._state.classes)
         positions = objects[["y_px", "x_px"]].to_numpy(float, copy=True)
-        self._drawing = True
-        try:
+        with self._changing():
             # With points selected, napari would restyle them after the first.
             layer.selected_data = set()
             if not np.array_equal(positions, layer.data):
                 layer.data = positions
-            layer.features = objects[_FEATURES].assign(caption=captions)
-            if colours:
-                layer.border_color = colours
-                layer.border_width = np.where(labelled, _LABEL_RING_WIDTH, _OTHER_RING_WIDTH)
-        finally:
-            self._drawing = False
+            layer.features = objects[_FEATURES].assign(caption=rings.captions)
+            if len(objects):
+                diameter = diameter_px(positions, self._state.need_project().crop_px)
+                if (layer.size != diameter).any():
+                    layer.size = diameter
+                    layer.text.translation = [-_CAPTION_OFFSET * diameter, 0]
+                layer.border_color, layer.border_width = rings.colours, rings.widths
+        self._marked = None
         self._mark_selection()
 
     def _mark_selection(self) -> None:
-        selection = set(self._state.selection)
+        layer, rings, selection = self._layer, self._rings, set(self._state.selection)
         wanted = {index for index, object_id in enumerate(self._ids) if object_id in selection}
-        if self._layer is not None and wanted != set(self._layer.selected_data):
-            self._drawing = True
-            try:
-                self._layer.selected_data = wanted
-            finally:
-                self._drawing = False
+        if layer is None or rings is None or wanted == self._marked:
+            return
+        self._marked = wanted
+        with self._changing():
+            if len(rings.colours) == len(layer.data) > 0:
+                layer.face_color = rings.fills(wanted)
+            if wanted != set(layer.selected_data):
+                layer.selected_data = wanted
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Changes made here are not the user's edits."""
+        self._drawing = True
+        try:
+            yield
+        finally:
+            self._drawing = False
 
     def _show_selection(self) -> None:
         self._mark_selection()

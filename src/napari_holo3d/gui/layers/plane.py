@@ -76,10 +76,9 @@ class PlaneLayer:
         layers = self._viewer.layers
         active = layers.selection.active
         views = [each.metadata.get(METADATA_KEY, {}).get("view") for each in layers]
+        layers.append(layer)  # Inserting it lower down at once upsets napari's layer list.
         if "objects" in views:
-            layers.insert(views.index("objects"), layer)
+            layers.move(len(layers) - 1, views.index("objects"))
             layers.selection.active = active
-        else:
-            layers.append(layer)
         self._viewer.canvas.overlays.scale_bar.visible = True
         self._viewer.reset_view()

@@ -39,7 +39,7 @@ class DepthView:
         self.plane: Plane | None = None
         self.focus: Focus | None = None
         self._held: tuple[Recording, int, Refocuser] | None = None
-        state.opened.connect(self._start_over)
+        state.range_changed.connect(self._stay_in_range)
         state.frame_changed.connect(self._turn_to_frame)
         state.selection_changed.connect(self.follow_selection)
 
@@ -91,10 +91,11 @@ class DepthView:
             held = self._held = recording, index, recording.view(index)
         return held[2]
 
-    def _start_over(self) -> None:
+    def _stay_in_range(self) -> None:
         near, far = sorted(self._state.range_um)
-        if not near < self.z_um < far:
+        if not near <= self.z_um <= far:
             self.z_um = (near + far) / 2
+            self._request()
 
     def _turn_to_frame(self) -> None:
         self.focus = None

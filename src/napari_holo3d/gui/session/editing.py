@@ -43,6 +43,7 @@ class Editing:
         self.tool = "pan_zoom"
         self._crop_of: tuple[object, ...] | None = None
         state.opened.connect(self._read_crop)
+        state.project_left.connect(self._close_after_edits)
         state.objects_changed.connect(self._follow_object)
         state.selection_changed.connect(self._follow_object)
 
@@ -125,6 +126,8 @@ class Editing:
                 state.refresh()
             elif position < len(state.classes):
                 project.set_label(ids, state.classes[position].name)
+                if self._jobs.notice.is_error:
+                    self._jobs.say("")
                 self.next_unlabelled()
 
     def next_unlabelled(self) -> None:
@@ -135,8 +138,6 @@ class Editing:
             state.select([] if following is None else [following])
             if following is None and state.object_count:
                 self._jobs.say("Every object has a label.")
-            elif self._jobs.notice.is_error:
-                self._jobs.say("")
 
     def undo(self) -> None:
         self._replay(Project.undo, "Undid", "There is nothing to undo.")
@@ -165,6 +166,9 @@ class Editing:
             self._jobs.report(InputError("These objects' frames are not open, so they can't move."))
         else:
             self._edits.submit(lambda: edit(run), done, self._finish)
+
+    def _close_after_edits(self, project: Project) -> None:
+        self._edits.submit(project.close, lambda _: None)
 
     def _finish(self) -> None:
         self._state.refresh()

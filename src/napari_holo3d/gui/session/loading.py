@@ -11,7 +11,7 @@ from napari_holo3d.data.files import unused_path
 from napari_holo3d.data.frames import open_frames
 from napari_holo3d.data.image_files import Stack
 from napari_holo3d.data.project import Project, is_project
-from napari_holo3d.errors import InputError
+from napari_holo3d.errors import Cancelled, InputError
 from napari_holo3d.gui.contributions import METADATA_KEY
 from napari_holo3d.gui.session import sources
 from napari_holo3d.gui.session.sources import Source
@@ -19,7 +19,7 @@ from napari_holo3d.gui.session.state import State
 from napari_holo3d.progress import Progress
 from napari_holo3d.specs import RunSettings
 from napari_holo3d.workflows.recording import Recording
-from napari_holo3d.workflows.runs import Run, attach_run, open_run, renew_crops
+from napari_holo3d.workflows.runs import Run, attach_run, depth_scale, open_run, renew_crops
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,15 @@ class _Opened:
     project: Project
     run: Run | None
     problem: str = ""
+
+
+def _renewed(run: Run, progress: Progress) -> _Opened:
+    """The run has its new settings already, so it opens even if this is cancelled."""
+    try:
+        renew_crops(run, progress)
+    except Cancelled:
+        return _Opened(run.project, run, "Some crops still have the old optics: press Open again.")
+    return _Opened(run.project, run)
 
 
 class Loading:
@@ -124,9 +133,7 @@ class Loading:
             recording = Recording(source.frames, settings, progress)
 
             def attach(project: Project) -> _Opened:
-                run = attach_run(project, recording, progress)
-                renew_crops(run, progress)
-                return _Opened(project, run)
+                return _renewed(attach_run(project, recording, progress), progress)
 
             return self._within(folder, attach, None if is_project(folder) else crop_px)
 
@@ -152,10 +159,9 @@ class Loading:
                     run = open_run(project, record.run_id, progress)
                 except InputError as error:
                     return _Opened(project, None, f"{error} The crops can still be labelled.")
-                renew_crops(run, progress)
                 frames = run.recording.frames
                 source = Source(record.name, frames, sources.first_readable(frames))
-                return _Opened(project, run)
+                return _renewed(run, progress)
 
             return self._within(path, resume), source
 
@@ -204,7 +210,9 @@ class Loading:
                 or sources.suggested_range(run.recording.settings.optics)
             )
             if state.run and state.project is project and state.run.run_id == run.run_id:
-                range_um = state.range_um
+                old, new = (each.recording.settings.optics for each in (state.run, run))
+                scale = depth_scale(old, new)
+                range_um = state.range_um[0] * scale, state.range_um[1] * scale
         self.folder = project.folder
         self._jobs.say(opened.problem, is_error=bool(opened.problem))
         near, far = range_um or state.range_um

@@ -25,6 +25,7 @@ class State:
     """
 
     opened = Signal()
+    project_left = Signal(Project)
     frame_changed = Signal()
     range_changed = Signal()
     objects_changed = Signal()
@@ -80,6 +81,8 @@ class State:
         self.frame_changed.emit()
         self.objects_changed.emit()
         self.selection_changed.emit()
+        if previous not in (None, project):
+            self.project_left.emit(previous)
 
     def show_frame(self, index: int) -> None:
         if self.run is not None and 0 <= index < len(self.run.frame_ids):

@@ -13,8 +13,8 @@ IMAGE_FILTER = f"Holograms ({' '.join('*' + suffix for suffix in SUFFIXES)})"
 
 _FLOWING, _STILL, _FILES = range(3)
 _CHOICES = (
-    ("Flowing sample: the run's median", "Removes dust and all else that stays put"),
-    ("Still sample: from each frame", "Evens out the light, and keeps objects that stay put"),
+    ("Run's median (flowing)", "Removes dust and all else that stays put"),
+    ("Each frame's own (still)", "Evens out the light, and keeps objects that stay put"),
     ("From files…", "Frames recorded with no sample"),
 )
 

@@ -1,6 +1,7 @@
-"""What stays in sight under every step: the frame in view, the running job, the latest notice."""
+"""What stays in sight in every step: the frame in view, the running job, the latest notice."""
 
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QResizeEvent
 from qtpy.QtWidgets import QProgressBar, QScrollArea, QSlider, QWidget
 from superqt import QElidingLabel
 from superqt.utils import signals_blocked
@@ -17,7 +18,7 @@ from napari_holo3d.gui.widgets.common import (
 )
 
 _ERROR_STYLE = "border-left: 3px solid #e5484d; background: rgba(229, 72, 77, 45); padding: 3px"
-_NOTICE_LINES = 4
+_MOST_NOTICE_LINES = 6
 
 
 class FrameBar(QWidget):
@@ -51,7 +52,7 @@ class FrameBar(QWidget):
 
 
 class StatusBar(QWidget):
-    """Progress with Cancel, over the latest notice. Its height is fixed, so that nothing jumps."""
+    """Progress with Cancel, over the latest notice."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -63,8 +64,8 @@ class StatusBar(QWidget):
         self.notice = text_label()
         self.notice.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.notice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        stack(self, self._job_row, scrolling(self.notice))
-        self.setFixedHeight(_NOTICE_LINES * self.fontMetrics().lineSpacing() + 10)
+        self._notice_area = scrolling(self.notice)
+        stack(self, self._job_row, self._notice_area)
         follow(self._show_activity, self._jobs.activity_changed)
         follow(self._show_notice, self._jobs.notice_changed)
 
@@ -79,6 +80,18 @@ class StatusBar(QWidget):
     def _show_notice(self) -> None:
         self.notice.setText(self._jobs.notice.text)
         self.notice.setStyleSheet(_ERROR_STYLE if self._jobs.notice.is_error else "")
+        self._fit_notice()
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self._fit_notice()
+
+    def _fit_notice(self) -> None:
+        """A long notice scrolls, and leaves the step its room."""
+        most = _MOST_NOTICE_LINES * self.notice.fontMetrics().lineSpacing() + 8
+        height = max(self.notice.heightForWidth(self.width()), 0)
+        self._notice_area.setFixedHeight(min(height, most))
+        self._notice_area.setVisible(bool(self.notice.text()))
 
 
 def scrolling(content: QWidget) -> QScrollArea:

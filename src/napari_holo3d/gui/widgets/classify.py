@@ -14,8 +14,8 @@ from napari_holo3d.gui.widgets.common import (
     button,
     combo_box,
     follow,
-    plain_tooltip,
     row,
+    text_label,
 )
 from napari_holo3d.gui.widgets.plot import BLUE, ORANGE, Curve, Plot
 from napari_holo3d.gui.widgets.probabilities import Probabilities
@@ -38,8 +38,11 @@ class ClassifyStep(Step):
         self.from_model.setToolTip("Go on from the model chosen below, which needs fewer labels")
         self.from_model.toggled.connect(self.architecture.setDisabled)
         self.train_button = button("Train", self._train, "Train a new model on your labels")
-        self.loss = Plot("Loss", "epoch", "", 92)
-        self.accuracy = Plot("Accuracy", "epoch", "", 92)
+        self.train_button.setMinimumWidth(80)
+        self.loss = Plot("Loss", "epoch", "", 100)
+        self.accuracy = Plot("Accuracy", "epoch", "", 100)
+        curves = row(self.loss, self.accuracy, spacing=14)
+        self.description = text_label()
         self.models = combo_box("Train or choose one")
         self.models.activated.connect(self._choose_model)
         self.load_button = button("Load…", self._load_model, "Use a model file from elsewhere")
@@ -52,8 +55,9 @@ class ClassifyStep(Step):
         self.fill(
             row("Network", self.architecture, self.train_button),
             row(self.from_model, QLabel(_LEGEND)),
-            row(self.loss, self.accuracy),
+            curves,
             row("Model", self.models, self.load_button),
+            self.description,
             row("Classify", *self.scope_buttons.values()),
             self.probabilities,
             self.export_button,
@@ -92,7 +96,7 @@ class ClassifyStep(Step):
             name = "starter (trained on simulation)" if choice == STARTER else Path(choice).stem
             self.models.addItem(name, choice)
         self.models.setCurrentIndex(self.models.findData(learning.choice))
-        self.models.setToolTip(plain_tooltip(learning.model.description if learning.model else ""))
+        self.description.setText(learning.model.description if learning.model else "")
 
     def _show_history(self) -> None:
         history = self._learning.history

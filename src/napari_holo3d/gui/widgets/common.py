@@ -80,12 +80,12 @@ def combo_box(placeholder: str = "") -> QComboBox:
     return box
 
 
-def row(*parts: QWidget | str) -> QWidget:
+def row(*parts: QWidget | str, spacing: int = 4) -> QWidget:
     """Widgets side by side. A string is a caption."""
     widget = QWidget()
     layout = QHBoxLayout(widget)
     layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(4)
+    layout.setSpacing(spacing)
     for part in parts:
         if isinstance(part, str):
             part = text_label(part, wrap=False)

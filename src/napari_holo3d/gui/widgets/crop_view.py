@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from qtpy.QtCore import QRect, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent
+from qtpy.QtCore import QRect, QRectF, Qt
+from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QWheelEvent
 from qtpy.QtWidgets import QWidget
 
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.widgets.common import follow, row, stack, text_label
 
-_SIDE_PX = 150
+_SIDE_PX = 160
+_MOST_ZOOM = 8
 # Below this contrast the stretch stops, so that an empty crop looks empty.
 _LEAST_REACH = 0.1
 
@@ -24,6 +25,8 @@ class Picture(QWidget):
         super().__init__()
         self._caption = caption
         self.image: QImage | None = None
+        self.zoom = 1.0
+        self.setToolTip("Scroll to zoom")
         self.setFixedHeight(_SIDE_PX)
 
     def show_array(self, array: NDArray[np.floating] | None) -> None:
@@ -44,7 +47,9 @@ class Picture(QWidget):
             painter.fillRect(square, QColor(128, 128, 128, 50))
         else:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(square, self.image)
+            margin = self.image.width() * (1 - 1 / self.zoom) / 2
+            centre = QRectF(self.image.rect()).adjusted(margin, margin, -margin, -margin)
+            painter.drawImage(QRectF(square), self.image, centre)
             painter.setPen(QColor("white"))
         painter.drawText(square.adjusted(4, 2, 0, 0), Qt.AlignmentFlag.AlignTop, self._caption)
 
@@ -63,6 +68,14 @@ class CropView(QWidget):
         stack(self, row(self.amplitude, self.phase), self.caption)
         follow(self._show_crop, session.editing.crop_changed)
         follow(self._describe, state.objects_changed, state.selection_changed)
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        if event is not None:
+            zoom = self.amplitude.zoom * 2 ** (event.angleDelta().y() / 240)
+            for picture in (self.amplitude, self.phase):
+                picture.zoom = min(max(zoom, 1), _MOST_ZOOM)
+                picture.update()
+            event.accept()
 
     def _show_crop(self) -> None:
         crop = self._session.editing.crop

@@ -46,7 +46,7 @@ class Holo3DPanel(QWidget):
             self.tabs.addTab(scrolling(step), f"{number} {title}")
         self.tabs.currentChanged.connect(self._enter_step)
         self.frames, self.status = FrameBar(session), StatusBar(session)
-        stack(self, self.tabs, self.frames, self.status, margin=4).setStretch(0, 1)
+        stack(self, self.frames, self.tabs, self.status, margin=4).setStretch(1, 1)
         self.setMinimumWidth(max(350, _WIDTH_IN_CHARACTERS * self.fontMetrics().averageCharWidth()))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setAcceptDrops(True)

@@ -6,7 +6,6 @@ from qtpy.QtWidgets import QWidget
 
 from napari_holo3d.data.predictions import Prediction
 from napari_holo3d.gui.session import Session
-from napari_holo3d.gui.session.learning import STARTER
 from napari_holo3d.gui.widgets.common import follow, plain_tooltip
 
 _MODELS_SHOWN = 2
@@ -28,7 +27,7 @@ class Probabilities(QWidget):
         names = [each.name for each in self._session.state.classes]
         names += [name for each in self.predictions for name in each.probabilities]
         self._names = list(dict.fromkeys(names))
-        self.setFixedHeight((len(self._names) + 2) * self.fontMetrics().height())
+        self.setFixedHeight((len(self._names) + 2) * (self.fontMetrics().height() + 2))
         self.setToolTip(plain_tooltip(" ".join(map(_explanation, self.predictions))))
         self.update()
 
@@ -54,10 +53,11 @@ class Probabilities(QWidget):
             write(QRect(0, place * line, left - 4, line), name)
         for column, prediction in enumerate(self.predictions):
             cell = QRect(left + column * width, 0, width - 4, line)
-            write(cell, _title(prediction))
+            write(cell, prediction.model_name)
             for name in self._names:
                 cell.translate(0, line)
                 if (share := prediction.probabilities.get(name)) is None:
+                    write(cell.adjusted(3, 0, 0, 0), "–")
                     continue
                 colour = QColor("grey" if prediction.stale else colours.get(name, "grey"))
                 colour.setAlpha(150)
@@ -69,10 +69,6 @@ class Probabilities(QWidget):
             write(cell.translated(0, line), _warning(prediction))
 
 
-def _title(prediction: Prediction) -> str:
-    return "starter (simulated)" if prediction.model_name == STARTER else prediction.model_name
-
-
 def _warning(prediction: Prediction) -> str:
     if prediction.stale:
         return "Stale: classify again"
@@ -81,7 +77,7 @@ def _warning(prediction: Prediction) -> str:
 
 def _explanation(prediction: Prediction) -> str:
     if prediction.stale:
-        return f"The object has been moved or refocused since {_title(prediction)} saw it."
+        return f"The object has been moved or refocused since {prediction.model_name} saw it."
     if prediction.unfamiliar:
-        return f"The object is unlike all that {_title(prediction)} was trained on."
-    return ""
+        return f"The object is unlike all that {prediction.model_name} was trained on."
+    return f"From {prediction.model_name}."

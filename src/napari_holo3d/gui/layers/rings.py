@@ -1,0 +1,54 @@
+"""How objects look in the viewer: a ring each, thick for a label and thin for a prediction."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from napari.utils.colormaps.standardize_color import transform_color
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from napari_holo3d.specs import ObjectClass
+
+UNLABELLED_COLOUR = "#ffffff"
+
+_LABEL_WIDTH, _OTHER_WIDTH = 0.1, 0.04
+_DIAMETER_LIMITS_IN_CROPS = (0.2, 0.6)
+# More captions than this would hide the frame. The colours still tell the classes apart.
+_MOST_CAPTIONS = 40
+_SELECTED_OPACITY = 0.25
+
+
+class Rings(NamedTuple):
+    colours: NDArray[np.floating]
+    widths: NDArray[np.floating]
+    captions: list[str]
+
+    @classmethod
+    def of(cls, objects: pd.DataFrame, classes: Sequence[ObjectClass]) -> "Rings":
+        labelled = objects.label.notna().to_numpy()
+        names = objects.label.where(labelled, objects.prediction).fillna("").tolist()
+        palette = transform_color([*(each.colour for each in classes), UNLABELLED_COLOUR])
+        position = {each.name: index for index, each in enumerate(classes)}
+        captions = [
+            name + "?" * (not sure) if name and len(names) <= _MOST_CAPTIONS else ""
+            for name, sure in zip(names, labelled, strict=True)
+        ]
+        colours = palette[[position.get(name, -1) for name in names]]
+        return cls(colours, np.where(labelled, _LABEL_WIDTH, _OTHER_WIDTH), captions)
+
+    def fills(self, selected: set[int]) -> NDArray[np.floating]:
+        """Selected rings are tinted, since napari's own thin outline is lost among the others."""
+        fills = np.ones_like(self.colours)
+        fills[:, 3] = [_SELECTED_OPACITY * (index in selected) for index in range(len(fills))]
+        return fills
+
+
+def diameter_px(positions: NDArray[np.floating], crop_px: int) -> float:
+    """Rings shrink in a crowded frame, so that each can still be clicked."""
+    least, most = (share * crop_px for share in _DIAMETER_LIMITS_IN_CROPS)
+    if len(positions) <= _MOST_CAPTIONS:
+        return most
+    spacing = np.quantile(KDTree(positions).query(positions, 2)[0][:, 1], 0.25)
+    return float(np.clip(spacing, least, most))
