@@ -124,7 +124,7 @@ class Kernel:
         return down[:, None], across[None, :]
 
 
-kernel_for = lru_cache(maxsize=16)(Kernel)
+kernel_for = lru_cache(maxsize=64)(Kernel)
 
 
 def _unfold(half: torch.Tensor, length: int, dim: int) -> torch.Tensor:

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ _STRIP_PIXELS = 2**18
 _TILE_ROWS = 8  # complex values in a cache line, which makes the transposition cheap
 _SPECTRA_KEPT = 2
 _SPREAD_ALLOWANCE = 1.15  # room for the kernel's fade-out
+_TAIL_PX = 16  # and for the tails of its impulse response
 
 
 def propagate(field: ArrayLike, dz_um: float, optics: Optics) -> NDArray[np.complex64]:
@@ -86,6 +88,33 @@ class Wave:
             torch.add(squares[..., 0], squares[..., 1], out=amplitude[rows]).sqrt_()
         return amplitude
 
+    def patch(self, dz_um: float, top: int, left: int, size: int) -> torch.Tensor:
+        """A square of `field(dz_um)`, from only the pixels whose light can reach it.
+
+        Beyond the image's edges it holds `surround`.
+        """
+        whole = self._kernel(checked_depth(dz_um))
+        assert whole.reach_px is not None
+        patch = self.source.new_full((size, size), self.surround, dtype=torch.complex64)
+        spread = _SPREAD_ALLOWANCE * spread_px(dz_um, self.optics) + _TAIL_PX
+        across, down = (
+            _Span.around(start, size, side, min(math.ceil(spread), reach), period)
+            for start, side, reach, period in zip(
+                (left, top), self.source.shape[::-1], whole.reach_px, whole.shape, strict=True
+            )
+        )
+        if across is None or down is None:
+            return patch
+        kernel = kernel_for((across.period, down.period), self.optics, whole.device, whole.reach_px)
+        scattered = self.source[down.source, across.source] - self.surround
+        spectrum = torch.fft.fft(torch.fft.fft(scattered, across.period).T, down.period)
+        halfway = spectrum.new_empty(across.period, down.wanted.stop - down.wanted.start)
+        step = _STRIP_PIXELS // down.period if self.source.is_cpu else across.period
+        for columns, transfer in kernel.strips(dz_um, max(1, step)):
+            halfway[columns] = torch.fft.ifft(spectrum[columns].mul_(transfer))[:, down.wanted]
+        patch[down.target, across.target] += torch.fft.ifft(halfway.T)[:, across.wanted]
+        return patch
+
     def _strips(self, dz_um: float) -> Iterator[tuple[slice, torch.Tensor]]:
         """The inverse FFT, one axis at a time, in strips that stay in the processor's cache."""
         dz_um = checked_depth(dz_um)
@@ -133,6 +162,30 @@ class Wave:
             # One spare column keeps the tiles from sharing cache sets.
             self._buffer = new_image((count, columns + 1, _TILE_ROWS), True, self.source.device)
         return self._buffer[:, :columns]
+
+
+class _Span(NamedTuple):
+    """One axis of a patch: the pixels that light it, its place among them, and in the result."""
+
+    source: slice
+    wanted: slice
+    target: slice
+    period: int
+
+    @classmethod
+    def around(cls, start: int, size: int, side: int, reach: int, longest: int) -> Self | None:
+        first, stop = max(start, 0), min(start + size, side)
+        if first >= stop:
+            return None
+        low, high = max(first - reach, 0), min(stop + reach, side)
+        # Light may wrap round, as long as it cannot land on the patch.
+        period = max(high - first, stop - low) + reach
+        return cls(
+            slice(low, high),
+            slice(first - low, stop - low),
+            slice(first - start, stop - start),
+            min(4 * fft_size(math.ceil(period / 4)), longest),
+        )
 
 
 def _padding(side: int, spread: float) -> int:

@@ -67,13 +67,25 @@ class Refocuser:
         return self._true_field(z_um).angle().cpu().numpy()
 
     def crop(self, y_px: float, x_px: float, z_um: float, crop_px: int) -> NDArray[np.float32]:
-        """`(2, crop_px, crop_px)`: amplitude and phase around a point, with 1 beyond the frame."""
-        field = torch.nn.functional.pad(self._wave.field(-z_um), [crop_px] * 4, value=1)
-        top, left = (round(centre) + crop_px // 2 for centre in (y_px, x_px))
-        window = field[top : top + crop_px, left : left + crop_px]
-        return torch.stack([window.abs(), window.angle()]).cpu().numpy()
+        """`(2, crop_px, crop_px)`: amplitude and phase around a point, empty beyond the frame."""
+        return amplitude_and_phase(self.patch(y_px, x_px, z_um, crop_px))
+
+    def patch(self, y_px: float, x_px: float, z_um: float, size_px: int) -> torch.Tensor:
+        """The complex field in a square around a point, at less cost than the whole of it."""
+        top, left = (round(centre) - size_px // 2 for centre in (y_px, x_px))
+        return self._wave.patch(-checked_depth(z_um), top, left, size_px)
+
+    @property
+    def surround(self) -> complex:
+        """The field where there is no object: 1 for an in-line frame."""
+        return self._wave.surround
 
     def _true_field(self, z_um: float) -> torch.Tensor:
         if not self.contrast_known:
             raise UnknownContrastError
         return self._wave.field(-checked_depth(z_um))
+
+
+def amplitude_and_phase(field: torch.Tensor) -> NDArray[np.float32]:
+    """A complex field as a crop's two channels."""
+    return torch.stack([field.abs(), field.angle()]).cpu().numpy()

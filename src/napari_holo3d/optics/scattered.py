@@ -1,0 +1,151 @@
+"""The light that objects scatter, on grids no finer than a search needs."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+
+from napari_holo3d.optics.kernel import Kernel, kernel_for
+from napari_holo3d.optics.passband import (
+    Passband,
+    frequencies,
+    highest_frequency,
+    usable_frequency,
+    zone_frequency,
+)
+from napari_holo3d.optics.propagation import fft_size
+from napari_holo3d.optics.refocus import Refocuser
+from napari_holo3d.specs import DepthRange, Optics
+
+# A coarse grid keeps this many of every 16 pixels, which keeps FFT sizes quick.
+_SIXTEENTHS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
+_LARGEST_PIXEL_UM = 100.0
+_LEAST_EVIDENCE_ZONES = 2.0
+
+
+@dataclass(frozen=True)
+class Scattered:
+    """A field less its unscattered wave, in units of the illumination. Empty water is 0.
+
+    Attributes
+    ----------
+    field : real for an in-line frame at the sensor, else complex.
+    optics : with this grid's pixel size.
+    carrier : the amplitude of the unscattered wave: 1, or less for a field that has little.
+    """
+
+    field: torch.Tensor
+    optics: Optics
+    carrier: float = 1.0
+
+    @classmethod
+    def of(cls, view: Refocuser, field: torch.Tensor | None = None) -> Self:
+        """From a view's sensor field, or from another `field` that it has reconstructed."""
+        field = view.sensor_field if field is None else field
+        if not view.sensor_field.is_complex():
+            return cls(field - 1, view.optics)
+        carrier = abs(view.surround)
+        light = max(carrier, view.sensor_field[::4, ::4].abs().mean().item()) or 1.0
+        turn = view.surround / carrier if carrier else 1.0
+        return cls((field - view.surround) / (light * turn), view.optics, carrier / light)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.field.shape[0], self.field.shape[1]
+
+    @property
+    def kernel(self) -> Kernel:
+        return kernel_for(self.shape, self.optics, self.field.device)
+
+    @property
+    def frequencies(self) -> torch.Tensor:
+        return frequencies(self.shape, self.optics.pixel_um, self.field.device)
+
+    def searchable(self, z_range: DepthRange) -> DepthRange:
+        """The range, less any depths at which an in-line frame only mirrors the others."""
+        if self.field.is_complex() or not z_range.near_um < 0 < z_range.far_um:
+            return z_range
+        return DepthRange(0.0, z_range.far_um)
+
+    def passband(self, z_range: DepthRange) -> Passband:
+        """The frequencies that are worth searching in this frame."""
+        far_um = max(map(abs, z_range))
+        ceiling = usable_frequency(self.field, self.optics, far_um)
+        # A few faint objects do not show in the spectrum of a whole frame.
+        if ceiling < zone_frequency(_LEAST_EVIDENCE_ZONES, far_um, self.optics):
+            ceiling = highest_frequency(self.optics)
+        band = Passband(self.optics, ceiling)
+        # With no twin image the sensor's plane is nothing special, so all depths share one band.
+        return Passband(self.optics, band.top(far_um)) if self.field.is_complex() else band
+
+    def shrinkage(self, frequency: float) -> float:
+        """The widest pixel, in pixels of this grid, that still samples `frequency`."""
+        widest_um = min(0.5 / frequency, _LARGEST_PIXEL_UM)
+        fitting = (16 / kept for kept in _SIXTEENTHS)
+        return next((s for s in fitting if s * self.optics.pixel_um <= widest_um), 1.0)
+
+    def coarsened(self, shrinkage: float) -> Self:
+        """On a coarser grid with the same origin, by cropping the spectrum."""
+        if shrinkage == 1:
+            return self
+        padded = [fft_size(side) for side in self.shape]
+        height, width = (round(side / shrinkage) for side in padded)
+        if self.field.is_complex():
+            spectrum = _lowest(torch.fft.fft(self.field, padded[1], norm="forward"), width, 1)
+        else:
+            spectrum = torch.fft.rfft(self.field, padded[1], norm="forward")[:, : width // 2 + 1]
+        spectrum = _lowest(torch.fft.fft(spectrum, padded[0], 0, norm="forward"), height, 0)
+        inverse = torch.fft.ifft2 if self.field.is_complex() else torch.fft.irfft2
+        field = inverse(spectrum, (height, width), norm="forward")
+        rows, columns = (math.ceil(side / shrinkage) for side in self.shape)
+        optics = replace(self.optics, pixel_um=self.optics.pixel_um * shrinkage)
+        return replace(self, field=field[:rows, :columns], optics=optics)
+
+    def window(self, top: int, left: int, height: int, width: int) -> Self:
+        """A copy of a rectangle, which is empty where it lies beyond the edges."""
+        field = self.field.new_zeros(height, width)
+        here, there = overlap(self.shape, top, left, (height, width))
+        field[there] = self.field[here]
+        return replace(self, field=field)
+
+    def around(self, row: float, column: float, radius: float) -> tuple[Self, tuple[int, int]]:
+        """A square window of a quick FFT size about a point, and its top left corner."""
+        size = fft_size(math.ceil(2 * radius))
+        corner = round(row) - size // 2, round(column) - size // 2
+        return self.window(*corner, size, size), corner
+
+    def padded(self, margin_um: float) -> Self:
+        """With room below and to the right for light to spread into, up to its own size."""
+        margin = math.ceil(margin_um / self.optics.pixel_um)
+        return self.window(0, 0, *(fft_size(side + min(margin, side)) for side in self.shape))
+
+
+Box = tuple[slice, slice]
+
+
+def overlap(shape: tuple[int, ...], top: int, left: int, size: tuple[int, ...]) -> tuple[Box, Box]:
+    """The part that an image and a rectangle share, in the image's pixels and the rectangle's."""
+    here, there = [], []
+    for side, start, length in zip(shape, (top, left), size, strict=True):
+        first = max(start, 0)
+        stop = max(first, min(start + length, side))
+        here.append(slice(first, stop))
+        there.append(slice(first - start, stop - start))
+    return (here[0], here[1]), (there[0], there[1])
+
+
+def energy(field: torch.Tensor) -> torch.Tensor:
+    """The squared modulus, several times as fast as `abs` would give it."""
+    return field.real.square().addcmul_(field.imag, field.imag)
+
+
+def speckle_level(energies: torch.Tensor) -> torch.Tensor:
+    """The mean energy of each plane's noise, from a median that objects hardly move."""
+    stride = max(1, int(math.sqrt(energies.shape[-2] * energies.shape[-1] / 1000)))
+    return energies[..., ::stride, ::stride].flatten(-2).median(-1).values / math.log(2)
+
+
+def _lowest(spectrum: torch.Tensor, count: int, dim: int) -> torch.Tensor:
+    negative = spectrum.narrow(dim, spectrum.shape[dim] - count // 2, count // 2)
+    return torch.cat([spectrum.narrow(dim, 0, count - count // 2), negative], dim)

@@ -1,0 +1,96 @@
+"""Two measures of focus: one that finds an object's depth, and one that pins it down."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from napari_holo3d.optics.passband import Passband, high_pass, low_pass
+from napari_holo3d.optics.scattered import Box, Scattered, energy, speckle_level
+
+_BATCH_PIXELS = 2**17
+_EDGE_KNEE = 0.5
+_SPECKLE_CUT = 3.0
+# Nearer planes admit finer fringes, and with them steeper edges and more noise.
+_NEAR_HANDICAP = 0.2
+_GLARE_PENALTY = 0.03
+_TINY = 1e-30
+
+
+def edge_strength(
+    light: Scattered,
+    band: Passband,
+    depths_um: NDArray[np.float64],
+    box: Box,
+    weight: torch.Tensor | float = 1.0,
+) -> NDArray[np.float64]:
+    """How far the edges in `box` stand above the speckle at each depth. It holds over wide ranges.
+
+    A transparent object is a small lens. The concentration of its edge energy peaks at the bright
+    caustic on one side of it, and the edge energy in dark places on the other side. The score is
+    their geometric mean. For an absorbing object both peak in focus.
+    """
+    spectrum, frequency = torch.fft.fft2(light.field), light.frequencies
+    scores = []
+    for depths in _batches(depths_um, light):
+        tops = frequency.new_tensor([band.top(z) for z in depths.tolist()])
+        top = (tops[:1] if tops[0] == tops[-1] == tops.max() else tops)[:, None, None]
+        planes = light.kernel.transfer(-depths).mul_(spectrum * low_pass(frequency, top))
+        darkness = (1 - _amplitude(torch.fft.ifft2(planes)[:, *box], light)).clamp_(min=0)
+        planes *= frequency / top * high_pass(frequency, _EDGE_KNEE * top)
+        edges = energy(torch.fft.ifft2(planes))
+        speckle = speckle_level(edges[:, *box] if isinstance(weight, float) else edges)
+        edges = (edges[:, *box] - _SPECKLE_CUT * speckle[:, None, None]).clamp_(min=0)
+        weighted = edges * weight * light.optics.pixel_um**2
+        concentrated = (weighted * edges).sum((1, 2)) ** (1 / 4)
+        dark = (weighted * darkness).sum((1, 2)) ** (1 / 3)
+        score = (concentrated * dark).sqrt() * tops ** (5 / 6)
+        scores.append(score if light.field.is_complex() else score * depths.abs() ** _NEAR_HANDICAP)
+    return torch.cat(scores).double().cpu().numpy()
+
+
+def compactness(
+    light: Scattered, top: float, knee: float, offsets_um: NDArray[np.float64], weight: torch.Tensor
+) -> NDArray[np.float64]:
+    """How small an area holds the edge energy, at `offsets_um` deeper than `light`.
+
+    This is the ratio of the edges' L2 and L1 norms, which a bright caustic hardly sways, but which
+    holds only near focus. An object in focus is nowhere brighter than its illumination, so glare
+    counts a little against a plane.
+    """
+    frequency = light.frequencies
+    spectrum = torch.fft.fft2(light.field) * low_pass(frequency, top)
+    edge_gain = frequency / top * high_pass(frequency, knee)
+    scores = []
+    for offsets in _batches(offsets_um, light):
+        planes = light.kernel.transfer(-offsets).mul_(spectrum)
+        glare = (_amplitude(torch.fft.ifft2(planes), light) - 1).clamp_(min=0)
+        glare = (glare.square_().square_() * weight).sum((1, 2)) ** (1 / 4)
+        edges = _blurred(energy(torch.fft.ifft2(planes.mul_(edge_gain))))
+        total = (edges * weight[1:-1, 1:-1]).sum((1, 2)).sqrt()
+        spread = (edges.sqrt_() * weight[1:-1, 1:-1]).sum((1, 2))
+        scores.append(total / (spread + _TINY) / (glare + 1e-3) ** _GLARE_PENALTY)
+    return torch.cat(scores).double().cpu().numpy()
+
+
+def edge_energy(light: Scattered, top: float, z_um: float) -> torch.Tensor:
+    """The image that `edge_strength` measures, at one depth."""
+    frequency = light.frequencies
+    gain = frequency / top * low_pass(frequency, top) * high_pass(frequency, _EDGE_KNEE * top)
+    return energy(
+        torch.fft.ifft2(torch.fft.fft2(light.field) * light.kernel.transfer(-z_um) * gain)
+    )
+
+
+def _amplitude(scattered: torch.Tensor, light: Scattered) -> torch.Tensor:
+    return energy(scattered + light.carrier).sqrt_()
+
+
+def _blurred(images: torch.Tensor) -> torch.Tensor:
+    """Sums of 3 × 3 pixels, which fill the dark seams between fringes."""
+    rows = images[..., :-2, :] + images[..., 1:-1, :] + images[..., 2:, :]
+    return rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]
+
+
+def _batches(depths_um: NDArray[np.float64], light: Scattered) -> tuple[torch.Tensor, ...]:
+    depths = torch.as_tensor(depths_um, device=light.field.device)
+    return depths.split(max(1, _BATCH_PIXELS // light.field.numel()))
