@@ -73,7 +73,7 @@ def test_detect_resumes_with_the_settings_in_the_project(holo3d):
     first = holo3d(f"{detect} run --instrument bench --background empty.npy")
     assert first.out == "4 objects in 2 frames.\n"
     assert holo3d(f"{detect} run").out == "4 objects in 2 frames (2 already searched).\n"
-    assert holo3d(f"{detect} run/frame_1.png").out.startswith("2 objects")
+    assert holo3d(f"{detect} run/frame_1.png").out.startswith("2 objects in 1 frame ")
 
     holo3d("export project --format csv --out objects.csv")
     table = pd.read_csv("objects.csv")

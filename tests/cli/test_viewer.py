@@ -12,7 +12,7 @@ from napari_holo3d.workflows import demo
 
 @pytest.fixture
 def short_sample(monkeypatch):
-    sample = simulate_run(OPTICS, 6, (384, 384), (100, 200), per_frame=4, seed=0)
+    sample = simulate_run(OPTICS, 8, (384, 384), (100, 200), per_frame=3, seed=0)
     monkeypatch.setattr(demo, "sample_run", lambda: sample)
     return sample
 

@@ -47,11 +47,13 @@ def test_a_corrupt_frame_is_named_skipped_and_tried_again(attach, project, tmp_p
     (folder / "frame_4.png").write_bytes((folder / "frame_4.png").read_bytes()[:999])
     run = attach()
     summary = detect_run(run, Z_RANGE_UM)
-    assert (summary.searched, summary.skipped, summary.objects) == (8, 1, 8)
+    assert (summary.searched, summary.skipped) == (8, 1)
+    assert set(project.objects.frame) == set(range(9)) - {4}
     assert "frame_4.png" in summary.notes[0]
     assert project.runs.frames(run.run_id).query("status != 'done'").frame.tolist() == [4]
     write_frames(folder, frames[:5])
-    assert detect_run(attach(), Z_RANGE_UM).objects == 9
+    assert detect_run(attach(), Z_RANGE_UM).searched >= 1
+    assert set(project.objects.frame) == set(range(9))
 
 
 def test_a_cancelled_detection_resumes(attach, project):

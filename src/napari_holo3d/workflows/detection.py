@@ -29,7 +29,8 @@ class DetectionSummary:
     notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        text = f"{self.objects} objects in {self.searched + self.already_done} frames"
+        frames = self.searched + self.already_done
+        text = f"{_counted(self.objects, 'object')} in {_counted(frames, 'frame')}"
         if self.already_done:
             text += f" ({self.already_done} already searched)"
         return text + (f"; {self.skipped} skipped." if self.skipped else ".")
@@ -111,6 +112,10 @@ def detect_run(
     if summary.objects < len(wanted) and run.recording.background_method == "median of the run":
         summary.notes += _still_objects_note(run, z_range, summary.objects)
     return summary
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _placed(found: Detections, settings: RunSettings) -> list[tuple[Placement, Crop]]:
