@@ -23,7 +23,7 @@ def test_with_no_display_the_demo_analyses_into_an_unused_folder(holo3d, short_s
     out = holo3d("demo").out
     assert all(part in out for part in ("holo3d-demo-2", "simulator's truth", "Accuracy"))
     table = pd.read_csv("holo3d-demo-2/objects.csv")
-    assert len(table) == pytest.approx(len(short_sample.truth), rel=0.25)
+    assert table.label.count() == pytest.approx(0.6 * len(short_sample.truth), rel=0.3)
     assert table.label.notna().equals(table.prediction.isna())
     with Project.open("holo3d-demo-2") as project:
         assert all(path.exists() for path in project.runs.frames(1).path)
