@@ -20,6 +20,7 @@ from napari_holo3d.workflows.demo import FRAMES_FOLDER, write_sample_run
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 MATCH_PX = 20
+STEP_HEIGHT_PX = 525
 
 
 def settle(session):
@@ -76,15 +77,16 @@ def main(folder):
 
     unlabelled = state.objects[state.objects.label.isna()]
     cells = unlabelled.prediction.map({each.name: each.cells for each in state.classes})
-    state.select([unlabelled.object_id[cells.idxmax()]])
+    sharp_and_large = unlabelled.focus_quality * cells.clip(upper=4) * ~unlabelled.unfamiliar
+    state.select([unlabelled.object_id[sharp_and_large.idxmax()]])
     session.jobs.say("")
     steps = []
-    for step in (panel.objects, panel.label, panel.classify):
+    for step in (panel.objects_step, panel.label_step, panel.classify_step):
         panel.go_to(step)
-        steps.append(np.asarray(picture(session, panel)))
+        steps.append(np.asarray(picture(session, panel))[:STEP_HEIGHT_PX])
     save(Image.fromarray(np.hstack(steps)), "steps.png")
 
-    panel.go_to(panel.label)
+    panel.go_to(panel.label_step)
     session.jobs.say(summary)
     viewer.reset_view(margin=0.02)
     save(picture(session, window), "viewer.png")

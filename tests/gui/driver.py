@@ -6,7 +6,7 @@ import numpy as np
 from qtpy.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication, QOpenGLWidget
+from qtpy.QtWidgets import QApplication, QCheckBox, QOpenGLWidget
 
 LEFT = Qt.MouseButton.LeftButton
 NONE = Qt.KeyboardModifier.NoModifier
@@ -51,7 +51,9 @@ class Driver:
     def click(self, widget, settle=True):
         assert widget.isVisible()
         assert widget.isEnabled()
-        QTest.mouseClick(widget, LEFT)
+        # A check box answers only on its box and its text, not in the room that is left over.
+        place = QPoint(8, widget.height() // 2) if isinstance(widget, QCheckBox) else QPoint()
+        QTest.mouseClick(widget, LEFT, NONE, place)
         if settle:
             self.settle()
 
@@ -82,7 +84,7 @@ class Driver:
 
     def type_optics(self, optics):
         for name in ("wavelength_um", "pixel_um", "medium_index"):
-            self.type(self.panel.load.optics.fields[name], getattr(optics, name))
+            self.type(self.panel.load_step.optics.fields[name], getattr(optics, name))
 
     def type_range(self, boxes, near_um, far_um):
         self.type(boxes.near, near_um)

@@ -64,8 +64,8 @@ def test_the_sample_brings_its_optics(gui, simulated, monkeypatch):
     (layer,) = gui.viewer.open_sample("napari-holo3d", "simulated-run")
     gui.settle()
     assert "simulated" in layer.name.lower()
-    assert "simulation" in gui.panel.load.optics.origin_label.text()
-    gui.click(gui.panel.load.open_button)
+    assert "simulation" in gui.panel.load_step.optics.origin_label.text()
+    gui.click(gui.panel.load_step.open_button)
     assert gui.state.run.recording.settings.optics == simulated.optics
     assert gui.state.range_um == tuple(simulated.z_range_um)
 
@@ -75,6 +75,6 @@ def test_launch_opens_holograms_in_the_given_project(gui, frames_folder, optics,
     monkeypatch.setattr(napari, "run", gui.settle)
     folder = frames_folder.parent / "mine"
     launch(frames_folder, RunSettings(optics), (120, 240), folder)
-    assert gui.panel.depth.range.far.value() == 240
+    assert gui.panel.depth_step.range.far.value() == 240
     with Project.open(folder) as project:
         assert [run.frame_count for run in project.runs.all()] == [3]

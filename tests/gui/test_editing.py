@@ -28,6 +28,12 @@ def test_points_tools_edit_the_table_and_undo(detected):
     assert state.selection == ids[:2]
     gui.drag_canvas((-30, -15), (400, 460))
     assert state.selection == ids
+    gui.type_range(gui.panel.objects_step.range, 300, 400)
+    gui.press("F")
+    gui.settle()
+    assert state.objects.z_um.between(300, 400).all()
+    gui.press("Ctrl+Z")
+    assert state.objects.z_um.between(100, 250).all()
     gui.click_canvas(-30, -15)
     assert state.selection == []
 
@@ -39,7 +45,7 @@ def test_points_tools_edit_the_table_and_undo(detected):
     gui.press("Delete")
     assert ids[1] not in state.project.objects.object_id.tolist()
 
-    gui.click(gui.panel.objects.tool_buttons["add"])
+    gui.click(gui.panel.objects_step.tool_buttons["add"])
     gui.click_canvas(200, 100)
     assert (state.current.origin, state.current.z_um) == ("added", gui.session.depth.z_um)
     assert (state.current.y_px, state.current.x_px) == pytest.approx((200, 100), abs=2)
@@ -68,7 +74,7 @@ def test_digits_label_and_never_delete(detected):
         gui.points.border_color[0], transform_color(DEFAULT_CLASSES[0].colour)[0]
     )
     gui.press("9")  # There is no ninth class.
-    gui.type(gui.panel.objects.depth.box, 171)
+    gui.type(gui.panel.objects_step.depth_control.box, 171)
     assert (labels(), state.current.manual_z_um) == (["1TRC"], 171)
     gui.press("7")  # Enter has handed the keyboard back.
     assert labels() == ["1TRC", "debris"]
@@ -83,7 +89,7 @@ def test_digits_label_and_never_delete(detected):
     assert labels() == ["1TRC", "1TRC"]
     assert len(places(gui)) == len(start)
     _, panel = gui.viewer.window.add_plugin_dock_widget("napari-holo3d", "Holograms")
-    assert panel.label.count_labels["1TRC"].text() == "2"
+    assert panel.label_step.count_labels["1TRC"].text() == "2"
 
     theirs = gui.viewer.add_points([[5, 5]], units="um")
     gui.press("2")
@@ -96,11 +102,11 @@ def test_names_stay_plain_text(gui, project_folder):
         project.set_classes([ObjectClass(name, 1, "#ff0000")])
     gui.drop(project_folder)
     gui.step("Label")
-    button = gui.panel.label.class_buttons[name]
+    button = gui.panel.label_step.class_buttons[name]
     gui.click(button)
     gui.press("Ctrl+Z")
     gui.press("Ctrl+Shift+Z")
-    caption = gui.panel.label.crop.caption
+    caption = gui.panel.label_step.crop.caption
     assert name in caption.text()
     assert caption.textFormat() == gui.panel.status.notice.textFormat() == Qt.TextFormat.PlainText
     assert "&lt;b&gt;x" in button.toolTip()
@@ -114,8 +120,8 @@ def test_new_optics_cut_the_crops_again_and_keep_the_labels(detected):
     gui.press("2")
     before = state.project.objects
     gui.step("Load")
-    gui.type(gui.panel.load.optics.fields["pixel_um"], "1,0")
-    gui.click(gui.panel.load.open_button)
+    gui.type(gui.panel.load_step.optics.fields["pixel_um"], "1,0")
+    gui.click(gui.panel.load_step.open_button)
     after = state.project.objects
     pd.testing.assert_series_equal(after.label, before.label)
     np.testing.assert_allclose(after.z_um, 4 * before.z_um)

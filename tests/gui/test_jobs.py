@@ -71,10 +71,10 @@ def test_labelling_and_scrubbing_go_on_during_a_job_and_cancel_keeps_its_work(
 
     monkeypatch.setattr(detection, "detect_objects", stall_on_the_second_frame)
     keys_before = state.project.runs.frames(state.run.run_id).search_key
-    gui.type_range(gui.panel.objects.range, 90, 260)
-    gui.click(gui.panel.objects.detect_all_button, settle=False)
+    gui.type_range(gui.panel.objects_step.range, 90, 260)
+    gui.click(gui.panel.objects_step.detect_all_button, settle=False)
     gui.wait_until(lambda: gui.panel.status.progress.value() == 1)
-    assert not gui.panel.objects.detect_all_button.isEnabled()
+    assert not gui.panel.objects_step.detect_all_button.isEnabled()
 
     gui.press("N")
     gui.press("5")
@@ -86,7 +86,7 @@ def test_labelling_and_scrubbing_go_on_during_a_job_and_cancel_keeps_its_work(
     assert "Cancelled" in gui.notice
     keys = state.project.runs.frames(state.run.run_id).search_key
     assert (keys != keys_before).tolist() == [True, False, False]
-    assert gui.panel.objects.detect_all_button.isEnabled()
+    assert gui.panel.objects_step.detect_all_button.isEnabled()
 
 
 def test_closing_napari_during_training_loses_nothing(detected, project_folder, monkeypatch):
@@ -95,7 +95,7 @@ def test_closing_napari_during_training_loses_nothing(detected, project_folder, 
     for key in "1212":
         gui.press(key)
     gui.step("Classify")
-    gui.click(gui.panel.classify.train_button, settle=False)
+    gui.click(gui.panel.classify_step.train_button, settle=False)
     gui.wait_until(lambda: len(gui.session.learning.history) >= 2)
     monkeypatch.setattr(editing, "set_depth", lambda *given: (time.sleep(0.5), real(*given)))
     gui.session.editing.set_depth(111)

@@ -22,12 +22,12 @@ def choose_background(gui, monkeypatch, path):
         "napari_holo3d.gui.widgets.background_form.getopenfilenames",
         lambda *_, **__: ([str(path)], ""),
     )
-    QTest.keyClick(gui.panel.load.background.choice, Qt.Key.Key_Up)
-    QTest.keyClick(gui.panel.load.background.choice, Qt.Key.Key_End)
+    QTest.keyClick(gui.panel.load_step.background.choice, Qt.Key.Key_Up)
+    QTest.keyClick(gui.panel.load_step.background.choice, Qt.Key.Key_End)
 
 
 def test_bad_input_gets_one_sentence(gui, frames_folder, optics, tmp_path, monkeypatch):
-    load = gui.panel.load
+    load = gui.panel.load_step
     (tmp_path / "broken.png").write_text("not a picture")
     gui.drop(tmp_path / "broken.png")
     refused(gui, "broken.png", "can't be read")
@@ -54,34 +54,35 @@ def test_bad_input_gets_one_sentence(gui, frames_folder, optics, tmp_path, monke
     choose_background(gui, monkeypatch, tmp_path / "empty.tif")
     gui.click(load.open_button)
     assert gui.state.project.folder == tmp_path / "run-holo3d"
-    gui.click(gui.panel.depth.kind_buttons["background"])
+    gui.click(gui.panel.depth_step.kind_buttons["background"])
     np.testing.assert_allclose(gui.viewer.layers["Background"].data, background)
 
-    gui.click(gui.panel.depth.kind_buttons["amplitude"])
+    gui.click(gui.panel.depth_step.kind_buttons["amplitude"])
     gui.click(gui.panel.frames.next_button)
     refused(gui, "frame_1.tif")
     assert not gui.viewer.layers["Amplitude"].data.any()
     gui.click(gui.panel.frames.next_button)
     assert gui.viewer.layers["Amplitude"].data.any()
+    assert not gui.notice
 
     gui.step("Objects")
-    gui.type_range(gui.panel.objects.range, 250, 100)
-    gui.click(gui.panel.objects.detect_frame_button)
+    gui.type_range(gui.panel.objects_step.range, 250, 100)
+    gui.click(gui.panel.objects_step.detect_frame_button)
     refused(gui, "reversed")
-    gui.type_range(gui.panel.objects.range, 100, 250)
-    gui.click(gui.panel.objects.detect_frame_button)
+    gui.type_range(gui.panel.objects_step.range, 100, 250)
+    gui.click(gui.panel.objects_step.detect_frame_button)
 
     gui.step("Classify")
-    gui.click(gui.panel.classify.train_button)
+    gui.click(gui.panel.classify_step.train_button)
     refused(gui, "label")
-    gui.click(gui.panel.classify.scope_buttons["frame"])
+    gui.click(gui.panel.classify_step.scope_buttons["frame"])
     refused(gui, "No model")
 
 
 def test_a_layer_opens_with_a_saved_instrument(gui, simulated, optics, monkeypatch):
-    load = gui.panel.load
+    load = gui.panel.load_step
     gui.step("Label")
-    assert "Detect" in gui.panel.label.hint.text()
+    assert "Detect" in gui.panel.label_step.hint.text()
     gui.step("Load")
     gui.type_optics(optics)
     monkeypatch.setattr("qtpy.QtWidgets.QInputDialog.getText", lambda *_: ("Bench", True))
@@ -99,7 +100,7 @@ def test_a_layer_opens_with_a_saved_instrument(gui, simulated, optics, monkeypat
     gui.click(load.open_button)
     assert gui.state.run.recording.settings.optics == optics
     gui.viewer.dims.set_current_step(0, 2)
-    gui.click(gui.panel.depth.kind_buttons["hologram"])
+    gui.click(gui.panel.depth_step.kind_buttons["hologram"])
     np.testing.assert_array_equal(gui.viewer.layers["Hologram"].data, simulated.frames[2])
     gui.press("PgUp")
     assert (gui.state.frame_index, gui.viewer.dims.current_step[0]) == (1, 1)
@@ -109,7 +110,7 @@ def test_a_project_whose_frames_have_gone_can_still_be_labelled(gui, project_fol
     shutil.rmtree(frames_folder)
     gui.drop(project_folder)
     refused(gui, "missing")
-    assert gui.panel.label.crop.amplitude.image is not None
+    assert gui.panel.label_step.crop.amplitude.image is not None
     gui.press("4")
     assert gui.state.project.objects.label.dropna().tolist() == ["8TRC"]
 

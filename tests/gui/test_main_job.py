@@ -14,37 +14,39 @@ def test_load_scrub_detect_refocus_label_train_classify_and_reopen(
     panel, state = gui.panel, gui.state
 
     gui.drop(frames_folder)
-    assert "3 frames of 448 × 384" in panel.load.source_label.text()
-    assert not any(field.text() for field in panel.load.optics.fields.values())
+    assert "3 frames of 448 × 384" in panel.load_step.source_label.text()
+    assert not any(field.text() for field in panel.load_step.optics.fields.values())
     gui.type_optics(optics)
-    gui.click(panel.load.open_button)
+    gui.click(panel.load_step.open_button)
 
-    gui.type_range(panel.depth.range, 100, 250)
-    gui.drag_slider(panel.depth.depth.slider, 0.2)
-    z_um = panel.depth.depth.box.value()
+    gui.type_range(panel.depth_step.range, 100, 250)
+    gui.drag_slider(panel.depth_step.depth_control.slider, 0.2)
+    z_um = panel.depth_step.depth_control.box.value()
     assert z_um == pytest.approx(130, abs=15)
     view = Refocuser(simulated.frames[0], optics)
     np.testing.assert_allclose(gui.viewer.layers["Amplitude"].data, view.amplitude(z_um), atol=1e-4)
-    gui.click(panel.depth.kind_buttons["phase"])
-    gui.type(panel.depth.depth.box, 200)
+    gui.viewer.layers["Amplitude"].contrast_limits = (0.95, 1.05)
+    gui.click(panel.depth_step.kind_buttons["phase"])
+    gui.type(panel.depth_step.depth_control.box, 200)
     np.testing.assert_allclose(gui.viewer.layers["Phase"].data, view.phase(200), atol=1e-4)
-    gui.click(panel.depth.kind_buttons["amplitude"])
-    gui.click(panel.depth.autofocus_button)
-    gui.click(panel.depth.curve)  # in its middle
-    assert panel.depth.depth.box.value() == pytest.approx(175, abs=3)
+    gui.click(panel.depth_step.kind_buttons["amplitude"])
+    assert gui.viewer.layers["Amplitude"].contrast_limits == [0.95, 1.05]
+    gui.click(panel.depth_step.autofocus_button)
+    gui.click(panel.depth_step.curve)  # in its middle
+    assert panel.depth_step.depth_control.box.value() == pytest.approx(175, abs=3)
     assert gui.viewer.canvas.overlays.scale_bar.visible
 
     gui.step("Objects")
-    gui.click(panel.objects.detect_all_button)
+    gui.click(panel.objects_step.detect_all_button)
     assert state.object_count >= 0.6 * len(simulated.truth)
     first = state.objects.iloc[0]
     gui.click_canvas(first.y_px, first.x_px)
     assert state.selection == [first.object_id]
-    crop_before = panel.objects.crop.amplitude.image
-    gui.drag_slider(panel.objects.depth.slider, 0.9 if first.z_um < 175 else 0.1)
-    manual_z_um = panel.objects.depth.box.value()
+    crop_before = panel.objects_step.crop.amplitude.image
+    gui.drag_slider(panel.objects_step.depth_control.slider, 0.9 if first.z_um < 175 else 0.1)
+    manual_z_um = panel.objects_step.depth_control.box.value()
     assert abs(manual_z_um - first.z_um) > 20
-    assert panel.objects.crop.amplitude.image != crop_before
+    assert panel.objects_step.crop.amplitude.image != crop_before
 
     gui.step("Label")
     labels = {}
@@ -53,16 +55,18 @@ def test_load_scrub_detect_refocus_label_train_classify_and_reopen(
         labels[state.selection[0]] = name
         gui.press(key)
     assert state.frame_index > 0
-    assert panel.label.count_labels["4TRC"].text() == str(len(labels) // 2)
+    assert panel.label_step.count_labels["4TRC"].text() == str(len(labels) // 2)
 
     gui.step("Classify")
     for _ in range(2):
-        gui.click(panel.classify.train_button, settle=False)
+        gui.click(panel.classify_step.train_button, settle=False)
         gui.wait_until(lambda: len(gui.session.learning.history) >= 3)
         gui.click(panel.status.cancel_button)
-        assert len(panel.classify.loss.curves[0][0]) >= 3
-        gui.click(panel.classify.scope_buttons["project"])
-    shown = [each.model_name for each in panel.classify.probabilities.predictions]
+        assert len(panel.classify_step.loss.curves[0][0]) >= 3
+        gui.click(panel.classify_step.scope_buttons["project"])
+        gui.click(panel.classify_step.from_model)
+    assert "starting from fast3d" in panel.classify_step.description.text()
+    shown = [each.model_name for each in panel.classify_step.probabilities.predictions]
     assert shown == ["fast3d-2", "fast3d"]
     folder = state.project.folder
     gui.close()
@@ -74,13 +78,13 @@ def test_load_scrub_detect_refocus_label_train_classify_and_reopen(
     assert objects.manual_z_um.dropna().to_dict() == {first.object_id: manual_z_um}
     assert objects.prediction.notna().all()
     assert gui.points.features.label.tolist() == objects.label[objects.frame == 0].tolist()
-    assert gui.panel.load.optics.optics() == optics
-    assert "the project" in gui.panel.load.optics.origin_label.text()
-    assert gui.panel.classify.models.currentText() == "fast3d-2"
+    assert gui.panel.load_step.optics.optics() == optics
+    assert "the project" in gui.panel.load_step.optics.origin_label.text()
+    assert gui.panel.classify_step.models.currentText() == "fast3d-2"
 
     gui.click_canvas(first.y_px, first.x_px)
     gui.press("F")
     gui.settle()
     assert pd.isna(gui.state.current.manual_z_um)
-    assert all(each.stale for each in gui.panel.classify.probabilities.predictions)
-    assert "stale" in gui.panel.objects.crop.caption.text()
+    assert all(each.stale for each in gui.panel.classify_step.probabilities.predictions)
+    assert "stale" in gui.panel.objects_step.crop.caption.text()

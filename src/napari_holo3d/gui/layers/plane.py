@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from napari.layers import Image
 
 from napari_holo3d.gui.contributions import METADATA_KEY
@@ -11,6 +12,8 @@ from napari_holo3d.gui.session.depth import Kind, Plane
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
+_WIDENING = 1.5
+
 
 class PlaneLayer:
     """Each kind of picture keeps its contrast while the depth and the frame change."""
@@ -19,7 +22,8 @@ class PlaneLayer:
         self._viewer, self._session = viewer, session
         self._layer: Image | None = None
         self._kind: Kind | None = None
-        self._limits: dict[Kind, tuple[float, float]] = {}
+        self._limits: dict[Kind, tuple[float, ...]] = {}
+        self._set_by_user: set[Kind] = set()
         self._wanted = False
         session.state.opened.connect(self._start_over)
         session.depth.changed.connect(self._want)
@@ -29,6 +33,7 @@ class PlaneLayer:
         if self._layer is not None and self._layer in self._viewer.layers:
             self._viewer.layers.remove(self._layer)
         self._layer, self._kind, self._limits = None, None, {}
+        self._set_by_user.clear()
 
     def _want(self) -> None:
         """A layer that the user has deleted comes back when they next ask for a picture."""
@@ -46,8 +51,7 @@ class PlaneLayer:
             layer.data = plane.image
             if layer.scale[-1] != plane.pixel_um:
                 layer.scale = (plane.pixel_um, plane.pixel_um)
-        if plane.kind != self._kind:
-            self._change_kind(layer, plane)
+        self._set_contrast(layer, plane)
         if self._wanted:
             self._wanted = False
             self._insert(layer)
@@ -63,14 +67,21 @@ class PlaneLayer:
             metadata={METADATA_KEY: {"view": "plane"}},
         )
 
-    def _change_kind(self, layer: Image, plane: Plane) -> None:
-        if self._kind is not None:
-            low, high = layer.contrast_limits
-            self._limits[self._kind] = low, high
-        low, high = self._limits.get(plane.kind, plane.limits)
-        layer.contrast_limits_range = (1.5 * low - high / 2, 1.5 * high - low / 2)
-        layer.contrast_limits = (low, high)
-        layer.name, self._kind = plane.kind.capitalize(), plane.kind
+    def _set_contrast(self, layer: Image, plane: Plane) -> None:
+        shown = tuple(layer.contrast_limits)
+        if self._kind is not None and not np.allclose(shown, self._limits[self._kind]):
+            self._limits[self._kind] = shown
+            self._set_by_user.add(self._kind)
+        limits = self._limits.setdefault(plane.kind, plane.limits)
+        # Limits from an empty frame would saturate the first one that holds an object.
+        too_narrow = np.ptp(plane.limits) > _WIDENING * np.ptp(limits)
+        if too_narrow and plane.kind not in self._set_by_user:
+            limits = self._limits[plane.kind] = plane.limits
+        if plane.kind != self._kind or limits != shown:
+            low, high = limits
+            layer.contrast_limits_range = (1.5 * low - high / 2, 1.5 * high - low / 2)
+            layer.contrast_limits = limits
+            layer.name, self._kind = plane.kind.capitalize(), plane.kind
 
     def _insert(self, layer: Image) -> None:
         layers = self._viewer.layers

@@ -13,7 +13,7 @@ from napari_holo3d.specs import ObjectClass
 
 UNLABELLED_COLOUR = "#ffffff"
 
-_LABEL_WIDTH, _OTHER_WIDTH = 0.1, 0.04
+_LABEL_WIDTH, _OTHER_WIDTH = 0.075, 0.03
 _DIAMETER_LIMITS_IN_CROPS = (0.2, 0.6)
 # More captions than this would hide the frame. The colours still tell the classes apart.
 _MOST_CAPTIONS = 40

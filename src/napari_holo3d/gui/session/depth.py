@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
 
+from napari_holo3d.gui.jobs import Notice
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.optics.focus import Focus, focus_frame
 from napari_holo3d.optics.refocus import Refocuser
@@ -38,6 +39,7 @@ class DepthView:
         self.kind: Kind = "amplitude"
         self.plane: Plane | None = None
         self.focus: Focus | None = None
+        self._complaint: Notice | None = None
         self._held: tuple[Recording, int, Refocuser] | None = None
         state.range_changed.connect(self._stay_in_range)
         state.frame_changed.connect(self._turn_to_frame)
@@ -112,8 +114,12 @@ class DepthView:
 
     def _show(self, result: Plane | Exception | None) -> None:
         """A failure shows no picture: the last one would pass for this frame's."""
+        jobs = self._state.jobs
         if isinstance(result, Exception):
-            self._state.jobs.report(result)
+            jobs.report(result)
+            self._complaint = jobs.notice
+        elif jobs.notice is self._complaint:
+            jobs.say("")
         self.plane = result if isinstance(result, Plane) else None
         self.plane_changed.emit()
 

@@ -1,6 +1,6 @@
 """Finding, correcting and labelling objects."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -12,11 +12,18 @@ from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.session.depth import DepthView
 from napari_holo3d.gui.session.state import State
+from napari_holo3d.progress import Progress
 from napari_holo3d.workflows import editing
 from napari_holo3d.workflows.detection import DetectionSummary, detect_run
 from napari_holo3d.workflows.runs import Run
 
 T = TypeVar("T")
+
+
+def _counted(object_ids: Sequence[str], progress: Progress) -> Iterator[str]:
+    for done, object_id in enumerate(object_ids):
+        progress(done, len(object_ids), "Focusing")
+        yield object_id
 
 
 class Editing:
@@ -28,6 +35,7 @@ class Editing:
     Attributes
     ----------
     crop : amplitude and phase of the selected object, or of the depth that it is being dragged to.
+    phase_known : false for the crop of a background-subtracted frame with no level.
     tool : what the mouse does to the objects, as the name of a Points layer's mode.
     """
 
@@ -40,6 +48,7 @@ class Editing:
         self._state, self._depth, self._jobs = state, depth, state.jobs
         self._edits, self._previews = state.jobs.lane(), state.jobs.lane()
         self.crop: NDArray[np.floating] | None = None
+        self.phase_known = False
         self.tool = "pan_zoom"
         self._crop_of: tuple[object, ...] | None = None
         state.opened.connect(self._read_crop)
@@ -106,7 +115,18 @@ class Editing:
     def autofocus(self) -> None:
         with self._jobs.reporting():
             ids, range_um = self._state.need_selection(), self._state.range_um
-            self._queue(lambda run: editing.autofocus_objects(run, ids, range_um), self._refocused)
+            if len(ids) == 1:
+                self._queue(
+                    lambda run: editing.autofocus_objects(run, ids, range_um), self._refocused
+                )
+                return
+            run = self._state.need_run()
+            self._jobs.start(
+                "Focusing",
+                lambda progress: editing.autofocus_objects(run, _counted(ids, progress), range_um),
+                lambda _: self._jobs.say(f"Focused {len(ids)} objects."),
+                self._state.refresh,
+            )
 
     def delete(self, object_ids: Sequence[str] | None = None) -> None:
         """Delete these objects, or else the selected ones."""
@@ -190,8 +210,9 @@ class Editing:
     def _read_crop(self) -> None:
         self._previews.drop_results()
         self._crop_of, row = self._crop_key(), self._state.current
-        crops = self._state.need_project().crops
-        self._show_crop(None if row is None else crops.of(row.object_id).image)
+        crop = None if row is None else self._state.need_project().crops.of(row.object_id)
+        self.phase_known = crop is not None and crop.contrast_known
+        self._show_crop(None if crop is None else crop.image)
 
     def _show_crop(self, crop: NDArray[np.floating] | None) -> None:
         self.crop = crop

@@ -19,6 +19,7 @@ from napari_holo3d.gui.widgets.common import (
 
 _ERROR_STYLE = "border-left: 3px solid #e5484d; background: rgba(229, 72, 77, 45); padding: 3px"
 _MOST_NOTICE_LINES = 6
+_SCROLL_BAR_PX = 20
 
 
 class FrameBar(QWidget):
@@ -34,7 +35,7 @@ class FrameBar(QWidget):
         self.next_button = key_button(" > ", "next frame", session)
         self.name = QElidingLabel()
         self.name.setTextFormat(Qt.TextFormat.PlainText)
-        self.name.setFixedWidth(120)
+        self.name.setFixedWidth(140)
         self._line = row(self.name, self.previous_button, self.slider, self.next_button)
         stack(self, self._line)
         follow(self._show, self._state.frame_changed)
@@ -47,7 +48,7 @@ class FrameBar(QWidget):
             with signals_blocked(self.slider):
                 self.slider.setRange(0, last)
                 self.slider.setValue(index)
-            self.name.setText(f"Frame {index} / {last}")
+            self.name.setText(f"Frame {index} (0–{last})")
             self._line.setToolTip(plain_tooltip(run.recording.frame_name(index)))
 
 
@@ -89,7 +90,7 @@ class StatusBar(QWidget):
     def _fit_notice(self) -> None:
         """A long notice scrolls, and leaves the step its room."""
         most = _MOST_NOTICE_LINES * self.notice.fontMetrics().lineSpacing() + 8
-        height = max(self.notice.heightForWidth(self.width()), 0)
+        height = max(self.notice.heightForWidth(self.width() - _SCROLL_BAR_PX), 0)
         self._notice_area.setFixedHeight(min(height, most))
         self._notice_area.setVisible(bool(self.notice.text()))
 

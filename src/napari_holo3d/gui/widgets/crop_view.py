@@ -78,9 +78,10 @@ class CropView(QWidget):
             event.accept()
 
     def _show_crop(self) -> None:
-        crop = self._session.editing.crop
+        editing = self._session.editing
+        crop = editing.crop
         self.amplitude.show_array(None if crop is None else crop[0])
-        self.phase.show_array(None if crop is None else crop[1])
+        self.phase.show_array(None if crop is None or not editing.phase_known else crop[1])
 
     def _describe(self) -> None:
         state = self._session.state
@@ -98,7 +99,8 @@ def _class_of(record: Any) -> str:
         return f"{text}; its prediction is stale"
     if pd.isna(record.prediction):
         return text
-    return f"{text}; predicted {record.prediction} ({record.confidence:.0%})"
+    trust = "unfamiliar" if record.unfamiliar else f"{record.confidence:.0%}"
+    return f"{text}; predicted {record.prediction} ({trust})"
 
 
 def _focus_of(record: Any) -> str:

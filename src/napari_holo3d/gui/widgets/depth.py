@@ -29,9 +29,9 @@ class DepthStep(Step):
         for each in self.kind_buttons.values():
             each.setCheckable(True)
         self.range = RangeBoxes(session)
-        self.depth = DepthSlider()
-        self.depth.dragged.connect(depth.set_depth)
-        self.depth.chosen.connect(depth.set_depth)
+        self.depth_control = DepthSlider()
+        self.depth_control.dragged.connect(depth.set_depth)
+        self.depth_control.chosen.connect(depth.set_depth)
         self.curve = Plot("Sharpness", "µm", "Autofocus draws the focus curve here.", 170)
         self.curve.setToolTip("Click or drag to go to a depth")
         self.curve.setCursor(Qt.CursorShape.CrossCursor)
@@ -45,7 +45,7 @@ class DepthStep(Step):
             row(*self.kind_buttons.values()),
             heading("Focus"),
             self.range,
-            self.depth,
+            self.depth_control,
             self.autofocus_button,
             self.curve,
             self.facts,
@@ -65,7 +65,7 @@ class DepthStep(Step):
 
     def _show_depth(self) -> None:
         depth = self.session.depth
-        self.depth.show_depth(depth.z_um, self.session.state.range_um)
+        self.depth_control.show_depth(depth.z_um, self.session.state.range_um)
         for kind, each in self.kind_buttons.items():
             each.setChecked(kind == depth.kind)
         focus = depth.focus

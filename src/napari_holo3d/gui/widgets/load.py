@@ -83,7 +83,8 @@ class LoadStep(Step):
         stack(content, row("Subtracted level", self.level), row("Crop (pixels)", self.crop_px))
         section = QCollapsible("More settings")
         section.addWidget(content)
-        section.layout().setContentsMargins(0, 0, 0, 0)
+        if layout := section.layout():
+            layout.setContentsMargins(0, 0, 0, 0)
         return section
 
     def _open(self) -> None:

@@ -38,10 +38,10 @@ class ObjectsStep(Step):
         for each in self.tool_buttons.values():
             each.setCheckable(True)
         self.crop = CropView(session)
-        self.depth = DepthSlider()
-        self.depth.setToolTip("Drag until the object is sharp. Letting go saves its focus")
-        self.depth.dragged.connect(editing.preview_depth)
-        self.depth.chosen.connect(editing.set_depth)
+        self.depth_control = DepthSlider()
+        self.depth_control.setToolTip("Drag until the object is sharp. Letting go saves its focus")
+        self.depth_control.dragged.connect(editing.preview_depth)
+        self.depth_control.chosen.connect(editing.set_depth)
         self.autofocus_button = key_button("Autofocus", "autofocus", session)
         self.delete_button = button("Delete", editing.delete, "Delete the selection (Delete)")
         self.undo_button = key_button("Undo", "undo", session)
@@ -53,7 +53,7 @@ class ObjectsStep(Step):
             heading("Correct"),
             row(*self.tool_buttons.values()),
             self.crop,
-            self.depth,
+            self.depth_control,
             row(self.autofocus_button, self.delete_button, self.undo_button),
         )
         follow(self._show_tool, editing.tool_changed)
@@ -82,6 +82,6 @@ class ObjectsStep(Step):
         in_frame = bool(state.selected.object_id.isin(state.objects.object_id).any())
         self.autofocus_button.setEnabled(in_frame)
         self.delete_button.setEnabled(bool(state.selection))
-        self.depth.setEnabled(in_frame and state.current is not None)
-        if self.depth.isEnabled() and not self.session.editing.pending:
-            self.depth.show_depth(state.current.z_um, state.range_um)
+        self.depth_control.setEnabled(in_frame and state.current is not None)
+        if self.depth_control.isEnabled() and not self.session.editing.pending:
+            self.depth_control.show_depth(state.current.z_um, state.range_um)

@@ -29,17 +29,17 @@ class Holo3DPanel(QWidget):
         super().__init__()
         self._viewer = napari_viewer
         session = self.session = session_of(napari_viewer)
-        self.load = LoadStep(session, napari_viewer)
-        self.depth = DepthStep(session)
-        self.objects = ObjectsStep(session)
-        self.label = LabelStep(session)
-        self.classify = ClassifyStep(session)
+        self.load_step = LoadStep(session, napari_viewer)
+        self.depth_step = DepthStep(session)
+        self.objects_step = ObjectsStep(session)
+        self.label_step = LabelStep(session)
+        self.classify_step = ClassifyStep(session)
         self._steps: dict[Step, str] = {
-            self.load: "Load",
-            self.depth: "Depth",
-            self.objects: "Objects",
-            self.label: "Label",
-            self.classify: "Classify",
+            self.load_step: "Load",
+            self.depth_step: "Depth",
+            self.objects_step: "Objects",
+            self.label_step: "Label",
+            self.classify_step: "Classify",
         }
         self.tabs = QTabWidget()
         for number, (step, title) in enumerate(self._steps.items(), start=1):
@@ -75,22 +75,22 @@ class Holo3DPanel(QWidget):
             self.session.loading.choose_paths(paths)
 
     def _go_to_load(self) -> None:
-        self.go_to(self.load)
+        self.go_to(self.load_step)
 
     def _lead_on(self) -> None:
         state = self.session.state
         if state.object_count:
-            self.go_to(self.objects if state.run else self.label)
+            self.go_to(self.objects_step if state.run else self.label_step)
         elif state.run:
-            self.go_to(self.depth)
+            self.go_to(self.depth_step)
         self._enter_step(self.tabs.currentIndex())
 
     def _enter_step(self, index: int) -> None:
         step, state = list(self._steps)[index], self.session.state
         self.tabs.setFocus()  # A number box that kept the keyboard would swallow the digit keys.
-        if step in (self.objects, self.label, self.classify):
+        if step in (self.objects_step, self.label_step, self.classify_step):
             self.session.editing.set_tool("select")
-        if step is self.label and not state.selection and state.counts.get(None):
+        if step is self.label_step and not state.selection and state.counts.get(None):
             self.session.editing.next_unlabelled()
 
 
