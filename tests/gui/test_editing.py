@@ -68,6 +68,7 @@ def test_digits_label_and_never_delete(detected):
 
     gui.click_canvas(*start[0])
     assert gui.viewer.layers.selection.active.name == "Objects"
+    assert gui.viewer.help.startswith("digits label")
     gui.press("1")
     assert (labels(), state.selection) == (["1TRC"], [ids[1]])
     np.testing.assert_allclose(

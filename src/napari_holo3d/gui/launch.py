@@ -6,8 +6,11 @@ from pathlib import Path
 from napari_holo3d.gui.session import Session, session_of  # isort: skip
 
 import napari
+from qtpy.QtCore import QSize
 
 from napari_holo3d.specs import RunSettings
+
+_ROOMY_WINDOW = QSize(1500, 900)
 
 
 def launch(
@@ -25,7 +28,9 @@ def launch(
     z_range_um : the depths to search.
     project : the holograms' project folder. The default is beside them.
     """
-    session = dock_panel(napari.Viewer(title="Holo3D"))
+    viewer = napari.Viewer(title="Holo3D")
+    session = dock_panel(viewer)
+    _enlarge(viewer)
     if start := path or project:
         session.loading.choose_paths([Path(start)], settings, z_range_um, project)
     elif settings is not None:
@@ -41,3 +46,11 @@ def dock_panel(viewer: napari.Viewer) -> Session:
     dock, _ = viewer.window.add_plugin_dock_widget("napari-holo3d", "Holograms")
     dock.show()
     return session_of(viewer)
+
+
+def _enlarge(viewer: napari.Viewer) -> None:
+    """napari's first window leaves little canvas beside the panel."""
+    window = next(iter(viewer.window.dock_widgets.values())).window()
+    decoration = window.frameSize() - window.size()
+    room = window.screen().availableSize() - decoration
+    window.resize(window.size().expandedTo(_ROOMY_WINDOW.boundedTo(room)))

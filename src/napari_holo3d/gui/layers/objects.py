@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _FEATURES = ["object_id", "z_um", "label", "prediction", "confidence"]
 _CAPTION_OFFSET = 0.62
+_HELP = "digits label the selection, hold <space> to move the camera"
 
 
 class ObjectsLayer:
@@ -62,6 +63,7 @@ class ObjectsLayer:
         )
         layer.events.data.connect(self._edit)
         layer.events.mode.connect(self._report_tool)
+        layer.events.help.connect(self._correct_help)
         layer.selected_data.events.items_changed.connect(self._select)
         self._viewer.add_layer(layer)
         self._report_tool()
@@ -69,6 +71,11 @@ class ObjectsLayer:
     def _report_tool(self) -> None:
         if self._layer is not None:
             self._editing.note_tool(self._layer.mode)
+
+    def _correct_help(self) -> None:
+        """napari's hint in the status bar names digit keys, which label here."""
+        if self._layer is not None and self._layer.help != _HELP:
+            self._layer.help = _HELP
 
     def _take_tool(self) -> None:
         """Choosing a tool gives the layer the mouse and the keys, and brings it back if deleted."""
@@ -102,11 +109,13 @@ class ObjectsLayer:
                 layer.data = positions
             layer.features = objects[_FEATURES].assign(caption=rings.captions)
             if len(objects):
-                diameter = diameter_px(positions, self._state.need_project().crop_px)
+                crop_px = self._state.need_project().crop_px
+                diameter = diameter_px(positions, crop_px)
                 if (layer.size != diameter).any():
                     layer.size = diameter
                     layer.text.translation = [-_CAPTION_OFFSET * diameter, 0]
-                layer.border_color, layer.border_width = rings.colours, rings.widths
+                layer.border_color = rings.colours
+                layer.border_width = rings.widths_in_crops * crop_px / diameter
         self._marked = None
         self._mark_selection()
 

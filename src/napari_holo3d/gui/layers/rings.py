@@ -13,8 +13,8 @@ from napari_holo3d.specs import ObjectClass
 
 UNLABELLED_COLOUR = "#ffffff"
 
-_LABEL_WIDTH, _OTHER_WIDTH = 0.075, 0.03
-_DIAMETER_LIMITS_IN_CROPS = (0.2, 0.6)
+_LABEL_WIDTH_IN_CROPS, _OTHER_WIDTH_IN_CROPS = 0.045, 0.02
+_DIAMETER_LIMITS_IN_CROPS = (0.25, 0.6)
 # More captions than this would hide the frame. The colours still tell the classes apart.
 _MOST_CAPTIONS = 40
 _SELECTED_OPACITY = 0.25
@@ -22,7 +22,7 @@ _SELECTED_OPACITY = 0.25
 
 class Rings(NamedTuple):
     colours: NDArray[np.floating]
-    widths: NDArray[np.floating]
+    widths_in_crops: NDArray[np.floating]
     captions: list[str]
 
     @classmethod
@@ -36,7 +36,8 @@ class Rings(NamedTuple):
             for name, sure in zip(names, labelled, strict=True)
         ]
         colours = palette[[position.get(name, -1) for name in names]]
-        return cls(colours, np.where(labelled, _LABEL_WIDTH, _OTHER_WIDTH), captions)
+        widths = np.where(labelled, _LABEL_WIDTH_IN_CROPS, _OTHER_WIDTH_IN_CROPS)
+        return cls(colours, widths, captions)
 
     def fills(self, selected: set[int]) -> NDArray[np.floating]:
         """Selected rings are tinted, since napari's own thin outline is lost among the others."""

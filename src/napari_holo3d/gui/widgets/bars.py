@@ -92,6 +92,10 @@ class StatusBar(QWidget):
         most = _MOST_NOTICE_LINES * self.notice.fontMetrics().lineSpacing() + 8
         height = max(self.notice.heightForWidth(self.width() - _SCROLL_BAR_PX), 0)
         self._notice_area.setFixedHeight(min(height, most))
+        policy = Qt.ScrollBarPolicy
+        self._notice_area.setVerticalScrollBarPolicy(
+            policy.ScrollBarAsNeeded if height > most else policy.ScrollBarAlwaysOff
+        )
         self._notice_area.setVisible(bool(self.notice.text()))
 
 
