@@ -6,18 +6,20 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
+from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from napari_holo3d.errors import InputError, UnreadableFrameError
 from napari_holo3d.optics.device import to_tensor
 
 # Where the background is dimmer than this share of its bright parts, a frame holds only noise.
 _DARK_SHARE = 0.04
+_FIELD_STOP_SHARE = 0.15
 _ILLUMINATION_CELLS = 48
 _ILLUMINATION_BLUR_CELLS = 4.0
 
 
 def checked_frame(frame: ArrayLike) -> torch.Tensor:
-    """A frame as a 2D tensor. Pixels that are NaN or infinite, as after a division by zero, go flat."""
+    """A frame as a 2D tensor. NaN or infinite pixels, as after a division by zero, go flat."""
     pixels = to_tensor(frame)
     if pixels.ndim != 2 or min(pixels.shape) < 8:
         raise UnreadableFrameError(
@@ -86,21 +88,36 @@ def median_background(frames: Iterable[ArrayLike]) -> NDArray[np.float32]:
 
 
 def estimate_illumination(frame: torch.Tensor) -> torch.Tensor:
-    """The smooth illumination under one frame. Dust stays in the hologram."""
+    """The smooth illumination under one frame, and 0 beyond a field stop. It holds no dust."""
     cell_px = max(1, min(max(frame.shape) // _ILLUMINATION_CELLS, min(frame.shape) // 4))
     cells = (frame.shape[0] // cell_px, frame.shape[1] // cell_px)
-    coarse = torch.nn.functional.adaptive_avg_pool2d(frame[None], cells)[0].double().cpu().numpy()
+    coarse = adaptive_avg_pool2d(frame[None], cells)[0].double().cpu().numpy()
+    seen = ~_beyond_field_stop(coarse)
     # A blur alone would overestimate the light at the edges of a vignetted frame.
-    trend = _quadratic_fit(coarse)
-    detail = ndimage.median_filter(coarse - trend, 5, mode="mirror")
+    trend = _quadratic_fit(coarse, seen)
+    detail = ndimage.median_filter((coarse - trend) * seen, 5, mode="mirror")
     smooth = to_tensor(trend + ndimage.gaussian_filter(detail, _ILLUMINATION_BLUR_CELLS))
-    return torch.nn.functional.interpolate(smooth[None, None], frame.shape, mode="bilinear")[0, 0]
+    light = interpolate(smooth[None, None], frame.shape, mode="bilinear")[0, 0]
+    return (
+        light if seen.all() else light * interpolate(to_tensor(seen)[None, None], frame.shape)[0, 0]
+    )
 
 
-def _quadratic_fit(image: NDArray[np.float64]) -> NDArray[np.float64]:
-    y, x = (index.ravel() / max(image.shape) for index in np.indices(image.shape))
-    terms = np.stack([np.ones_like(y), y, x, y * y, y * x, x * x], 1)
-    return (terms @ np.linalg.lstsq(terms, image.ravel())[0]).reshape(image.shape)
+def _beyond_field_stop(cells: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The black corners round a field of view, and the cells that their rim crosses."""
+    labels, _ = ndimage.label(cells < _FIELD_STOP_SHARE * np.quantile(cells, 0.9))
+    corners = labels[[0, 0, -1, -1], [0, -1, 0, -1]]
+    # One black corner may be an opaque object.
+    if np.count_nonzero(corners) < 2:
+        return np.zeros(cells.shape, bool)
+    dark = ndimage.maximum_filter(np.isin(labels, corners[corners > 0]), 3)
+    return dark if not dark.all() else ~dark
+
+
+def _quadratic_fit(image: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArray[np.float64]:
+    y, x = np.indices(image.shape) / max(image.shape)
+    terms = np.stack([np.ones_like(y), y, x, y * y, y * x, x * x], -1)
+    return terms @ np.linalg.lstsq(terms[used], image[used])[0]
 
 
 def _sample(image: torch.Tensor) -> torch.Tensor:

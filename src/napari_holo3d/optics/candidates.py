@@ -1,6 +1,7 @@
 """A sweep through depth for the points at which light comes to a focus."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,24 +12,24 @@ from napari_holo3d.optics.passband import Passband, high_pass, low_pass
 from napari_holo3d.optics.scattered import Scattered, energy, speckle_level
 from napari_holo3d.progress import Progress
 
-# Speckle energy is exponential, so noise passes this once in e^25 = 7e10 resolution cells.
-THRESHOLD = 25.0
+# Speckle energy is exponential, so 20 would keep out noise. Real backgrounds leave more behind.
+THRESHOLD = 30.0
 # A frame with no noise still has rounding errors and ripples. This is a contrast of 0.2%.
-LEAST_SPECKLE = 0.002**2
+_LEAST_SPECKLE = 0.002**2
 _KNEE = 0.5
 _OUTSIDE_PX = 12
 _APART_PX = 5
 _GLOW_PX = 15
-_GAIN = 6.0
+_LEAST_GAIN_OVER_GLOW = 5.0
 
 
 class Candidate(NamedTuple):
-    """A peak of energy, at a pixel of the swept grid. It may lie just outside the frame."""
+    """A peak of strength, at a pixel of the swept grid. It may lie just outside the frame."""
 
     row: int
     column: int
     z_um: float
-    energy: float
+    strength: float
     speckle: float
 
 
@@ -37,48 +38,83 @@ def spot_gain(light: Scattered, top: float) -> torch.Tensor:
     return low_pass(light.frequencies, top) * high_pass(light.frequencies, _KNEE * top)
 
 
-def find_candidates(
-    light: Scattered, band: Passband, depths_um: NDArray[np.float64], progress: Progress
-) -> list[Candidate]:
-    """The peaks that stand out of the speckle, strongest first. Fringes are still among them."""
-    height, width = (side + 2 * _OUTSIDE_PX for side in light.shape)
-    padded = light.window(-_OUTSIDE_PX, -_OUTSIDE_PX, height, width)
-    padded = padded.padded(max(map(band.reach_um, depths_um)) * 2 / 3)
-    spectrum = torch.fft.fft2(padded.field)
-    # A non-negative float sorts like its bits, so the lowest bits can carry the plane's number.
-    plane_bits = (1 << len(depths_um).bit_length()) - 1
-    best = torch.zeros(height, width, dtype=torch.int32, device=spectrum.device)
-    total = torch.zeros_like(best, dtype=torch.float32)
-    filtered, filtered_top, speckles = spectrum, None, []
-    for index, z_um in enumerate(depths_um):
-        progress(index, len(depths_um), "Detecting")
-        if (top := band.top(z_um)) != filtered_top:
-            filtered, filtered_top = spectrum * spot_gain(padded, top), top
-        field = torch.fft.ifft2(padded.kernel.transfer(-z_um).mul_(filtered))
-        plane = energy(field[:height, :width])
-        inside = plane[_OUTSIDE_PX:-_OUTSIDE_PX, _OUTSIDE_PX:-_OUTSIDE_PX]
-        speckles.append(max(speckle_level(inside).item(), LEAST_SPECKLE))
-        total += plane
-        tagged = plane.view(torch.int32).bitwise_and_(~plane_bits).bitwise_or_(index)
-        torch.maximum(best, tagged, out=best)
+def strength(field: torch.Tensor, energies: torch.Tensor, carrier: float) -> torch.Tensor:
+    """The energy of scattered light, discounted as far as it brightens the unscattered wave.
 
-    planes = (best & plane_bits).cpu().numpy()
-    peak = best.view(torch.float32).cpu().numpy()
-    speckle = np.array(speckles)[planes]
-    glow = ndimage.uniform_filter(total.cpu().numpy(), _GLOW_PX) / len(depths_um)
-    rows, columns = np.nonzero(
-        (peak > THRESHOLD * speckle)
-        & (peak == ndimage.maximum_filter(peak, _APART_PX))
-        & (peak > _GAIN * glow)
-    )
-    order = np.argsort(-peak[rows, columns], kind="stable")
-    return [
-        Candidate(
-            int(row) - _OUTSIDE_PX,
-            int(column) - _OUTSIDE_PX,
-            float(depths_um[planes[row, column]]),
-            float(peak[row, column]),
-            float(speckle[row, column]),
+    An object in focus can only dim or delay the light. Bright spots are its caustics, or negative
+    images of objects that were in the background.
+    """
+    return energies.sqrt().mul_(field.real).mul_(-carrier).add_(energies).div_(1 + carrier).abs_()
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Each pixel's greatest strength through depth, over the frame and a border round it.
+
+    Attributes
+    ----------
+    peak, plane : that strength, and the index of its plane.
+    glow : the mean energy through depth, which is what unfocused light gives.
+    depths_um, speckles : each plane's depth and mean noise energy.
+    """
+
+    peak: NDArray[np.float32]
+    plane: NDArray[np.int32]
+    glow: NDArray[np.float32]
+    depths_um: NDArray[np.float64]
+    speckles: NDArray[np.float64]
+
+    @classmethod
+    def of(
+        cls, light: Scattered, band: Passband, depths_um: NDArray[np.float64], progress: Progress
+    ) -> Self:
+        """Sweep one plane at a time, so that memory does not grow with their number."""
+        height, width = (side + 2 * _OUTSIDE_PX for side in light.shape)
+        padded = light.window(-_OUTSIDE_PX, -_OUTSIDE_PX, height, width)
+        padded = padded.padded(max(map(band.reach_um, depths_um)) * 2 / 3)
+        spectrum = torch.fft.fft2(padded.field)
+        # Non-negative floats sort like their bits, so the lowest bits can carry the plane's index.
+        plane_bits = (1 << len(depths_um).bit_length()) - 1
+        best = torch.zeros(height, width, dtype=torch.int32, device=spectrum.device)
+        total = torch.zeros_like(best, dtype=torch.float32)
+        filtered, filtered_top, speckles = spectrum, None, []
+        for index, z_um in enumerate(depths_um):
+            progress(index, len(depths_um), "Detecting")
+            if (top := band.top(z_um)) != filtered_top:
+                filtered, filtered_top = spectrum * spot_gain(padded, top), top
+            field = torch.fft.ifft2(padded.kernel.transfer(-z_um).mul_(filtered))[:height, :width]
+            energies = energy(field)
+            inside = energies[_OUTSIDE_PX:-_OUTSIDE_PX, _OUTSIDE_PX:-_OUTSIDE_PX]
+            speckles.append(max(speckle_level(inside).item(), _LEAST_SPECKLE))
+            total += energies
+            tagged = strength(field, energies, light.carrier).view(torch.int32)
+            torch.maximum(best, tagged.bitwise_and_(~plane_bits).bitwise_or_(index), out=best)
+        return cls(
+            best.view(torch.float32).cpu().numpy(),
+            (best & plane_bits).cpu().numpy(),
+            ndimage.uniform_filter(total.cpu().numpy(), _GLOW_PX) / len(depths_um),
+            depths_um,
+            np.array(speckles),
         )
-        for row, column in zip(rows[order], columns[order], strict=True)
-    ]
+
+    def candidates(self) -> list[Candidate]:
+        """The peaks that stand out of the speckle, strongest first. Some are still fringes."""
+        speckle = self.speckles[self.plane]
+        floor = np.maximum(THRESHOLD * speckle, _LEAST_GAIN_OVER_GLOW * self.glow)
+        is_peak = (self.peak > floor) & (self.peak == ndimage.maximum_filter(self.peak, _APART_PX))
+        found = [
+            Candidate(
+                row - _OUTSIDE_PX,
+                column - _OUTSIDE_PX,
+                float(self.depths_um[self.plane[row, column]]),
+                float(self.peak[row, column]),
+                float(speckle[row, column]),
+            )
+            for row, column in np.argwhere(is_peak).tolist()
+        ]
+        return sorted(found, key=lambda candidate: -candidate.strength)
+
+    def weakest_between(self, start: NDArray[np.int64], end: NDArray[np.int64]) -> float:
+        """The least peak strength on the straight line between two pixels."""
+        line = np.linspace(start, end, np.abs(end - start).max() + 1).T + _OUTSIDE_PX
+        return float(ndimage.map_coordinates(self.peak, line, order=1, mode="nearest").min())

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from napari_holo3d.errors import UnknownContrastError
-from napari_holo3d.optics.candidates import find_candidates
+from napari_holo3d.optics.candidates import THRESHOLD, Sweep
+from napari_holo3d.optics.closeup import Closeup
 from napari_holo3d.optics.device import to_tensor
-from napari_holo3d.optics.fine_focus import Closeup, Peak
+from napari_holo3d.optics.focus_curve import Peak
 from napari_holo3d.optics.grouping import join_pieces
 from napari_holo3d.optics.passband import Passband
 from napari_holo3d.optics.peeling import Piece, peel
@@ -30,14 +31,27 @@ _COLUMNS = {
     "radius_px": float,
     "signal_to_noise": float,
 }
+# A faint patch that never comes to a focus is more often uneven light than an object.
+_LEAST_UNFOCUSED_SIGNAL = 3 * THRESHOLD
 _DEPTH_RATIO = 5.0
 _FOCUS_STEPS = 8
+_SPECK_FOCUS_STEPS = 5
+_SPECK_PIXELS = 40
 _SKIRT_PX = 3
 
 
 @dataclass(frozen=True)
 class Detections:
-    """The objects of one frame."""
+    """The objects of one frame, from its top to its bottom.
+
+    Attributes
+    ----------
+    table : a row for each object. `y_px`, `x_px` and `z_um` place its centre. `focus_quality` and
+        `focus_at_limit` are as in `Focus`. `radius_px` is that of a circle round it, and
+        `signal_to_noise` is its peak energy over that of the speckle.
+    images : `(N, 2, crop_px, crop_px)`, the amplitude and phase of each object in focus.
+    contrast_known : false for a subtracted frame with no level, whose images have arbitrary scale.
+    """
 
     table: pd.DataFrame
     images: NDArray[np.float32]
@@ -59,7 +73,17 @@ def detect(
     crop_px: int = DEFAULT_CROP_PX,
     background_level: float | None = None,
 ) -> Detections:
-    """Find, focus and crop every object in a frame."""
+    """Find, focus and crop every object in a frame.
+
+    Parameters
+    ----------
+    frame : an in-line hologram's intensity, or a complex field.
+    optics : the instrument's.
+    z_range_um : the nearest and farthest depths to search.
+    background : the light with no sample in it. Without one, dust is found as objects.
+    crop_px : the side of each crop.
+    background_level : the grey level that was taken away, for a background-subtracted frame.
+    """
     view = Refocuser(frame, optics, background, background_level)
     return detect_objects(view, z_range_um, crop_px)
 
@@ -77,25 +101,27 @@ def detect_objects(
     band = _one_grid(light.passband(z_range), z_range)
     shrinkage = light.shrinkage(band.ceiling)
     coarse = light.coarsened(shrinkage)
-    candidates = find_candidates(coarse, band, band.depths(z_range, beyond=1), progress)
-    found = join_pieces(peel(coarse, band, candidates), band, coarse.optics.pixel_um)
+    sweep = Sweep.of(coarse, band, band.depths(z_range, beyond=1), progress)
+    pieces = peel(coarse, band, sweep.candidates())
+    objects = join_pieces(pieces, sweep, band, coarse.optics.pixel_um)
+    objects = [
+        piece for piece in objects if ((piece.centre > -1) & (piece.centre < coarse.shape)).all()
+    ]
 
     rows, images = [], []
-    for piece in found:
-        progress(len(rows), len(found), "Focusing")
-        centre = np.average(piece.pixels, 0, np.sqrt(piece.energies))
-        if not ((centre > -1) & (centre < coarse.shape)).all():
+    for done, piece in enumerate(sorted(objects, key=lambda piece: tuple(piece.centre))):
+        progress(done, len(objects), "Focusing")
+        y_px, x_px = np.clip(piece.centre * shrinkage, 0, np.subtract(view.shape, 1))
+        radius_px = piece.radius * shrinkage
+        rough = _rough_focus(coarse, band, piece)
+        closeup = Closeup.of(view, band, (y_px, x_px), rough, radius_px, crop_px)
+        z_um, quality, at_limit = closeup.focus().within(z_range)
+        if at_limit and piece.signal_to_noise < _LEAST_UNFOCUSED_SIGNAL:
             continue
-        y_px, x_px = np.clip(centre * shrinkage, 0, np.subtract(view.shape, 1))
-        radius_px = (np.hypot(*(piece.pixels - centre).T).max() + 0.5) * shrinkage
-        peak = _rough_focus(coarse, band, piece)
-        closeup = Closeup.of(view, y_px, x_px, peak.z_um, radius_px, band, crop_px)
-        z_um, quality, at_limit = peak._replace(z_um=closeup.focus()).within(z_range)
-        rows.append((y_px, x_px, z_um, quality, at_limit, radius_px, piece.contrast))
+        rows.append((y_px, x_px, z_um, quality, at_limit, radius_px, piece.signal_to_noise))
         images.append(amplitude_and_phase(closeup.crop(z_um, crop_px)))
-    order = sorted(range(len(rows)), key=rows.__getitem__)
-    table = pd.DataFrame([rows[index] for index in order], columns=list(_COLUMNS)).astype(_COLUMNS)
-    crops = np.array(images, np.float32).reshape(-1, 2, crop_px, crop_px)[order]
+    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+    crops = np.array(images, np.float32).reshape(-1, 2, crop_px, crop_px)
     return Detections(table, crops, view.contrast_known)
 
 
@@ -108,15 +134,17 @@ def _one_grid(band: Passband, z_range: DepthRange) -> Passband:
 
 def _rough_focus(light: Scattered, band: Passband, piece: Piece) -> Peak:
     """The focus of a whole object, which was found at the depth of its brightest point."""
-    step_um = band.step_um(piece.z_um)
-    depths = piece.z_um + step_um * np.arange(-_FOCUS_STEPS, _FOCUS_STEPS + 1)
-    if not light.field.is_complex():
-        depths = depths[depths * piece.z_um >= 0]
+    step_um = band.step_um(piece.seed.z_um)
+    steps = _SPECK_FOCUS_STEPS if len(piece.pixels) < _SPECK_PIXELS else _FOCUS_STEPS
+    depths = piece.seed.z_um + step_um * np.arange(-steps, steps + 1)
+    if band.has_twin:
+        depths = depths[depths * piece.seed.z_um >= 0]
     first, stop = piece.pixels.min(0) - _SKIRT_PX, piece.pixels.max(0) + _SKIRT_PX + 1
-    reach_px = min(band.reach_um(piece.z_um) / light.optics.pixel_um, max(light.shape))
-    window, corner = light.around(*(first + stop) / 2, (stop - first).max() / 2 + 1 + reach_px)
-    box = tuple(map(slice, first - corner, stop - corner))
+    reach_px = min(band.reach_um(piece.seed.z_um) / light.optics.pixel_um, max(light.shape))
+    row, column = (first + stop) / 2
+    window, corner = light.around(row, column, (stop - first).max() / 2 + 1 + reach_px)
+    rows, columns = map(slice, first - corner, stop - corner)
     outline = np.zeros(stop - first, np.float32)
     outline[*(piece.pixels - first).T] = 1
     weight = to_tensor(ndimage.maximum_filter(outline, 2 * _SKIRT_PX + 1))
-    return Peak.of(depths, edge_strength(window, band, depths, box, weight), band)
+    return Peak.of(depths, edge_strength(window, band, depths, (rows, columns), weight), band)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from napari_holo3d.errors import InputError
-from napari_holo3d.optics.fine_focus import Closeup, Peak, disc
+from napari_holo3d.optics.closeup import Closeup
+from napari_holo3d.optics.focus_curve import Peak
 from napari_holo3d.optics.passband import Passband
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.optics.scattered import Scattered
@@ -87,19 +88,19 @@ def _search(
     else:
         scores = _object_scores(light, band, depths, point)
     peak = Peak.of(depths, scores, band)
-    if peak.quality > 0:
-        periods = _OBJECT_RADIUS_PERIODS if point else _FRAME_RADIUS_PERIODS
-        radius_px = periods / band.top(peak.z_um) / view.optics.pixel_um
-        point = point or _sharpest_point(light, band, peak.z_um)
-        peak = peak._replace(z_um=Closeup.of(view, *point, peak.z_um, radius_px, band).focus())
+    periods = _OBJECT_RADIUS_PERIODS if point else _FRAME_RADIUS_PERIODS
+    radius_px = periods / band.top(peak.z_um) / view.optics.pixel_um
+    point = point or _sharpest_point(light, band, peak.z_um)
+    peak = Closeup.of(view, band, point, peak, radius_px).focus()
     shown = (depths >= z_range.near_um) & (depths <= z_range.far_um)
-    return Focus(*peak.within(z_range), depths[shown], scores[shown] / (scores.max() or 1))
+    curve = scores[:, 0] / (scores[:, 0].max() or 1)
+    return Focus(*peak.within(z_range), depths[shown], curve[shown])
 
 
 def _frame_scores(
     light: Scattered, band: Passband, depths: NDArray[np.float64], progress: Progress
 ) -> NDArray[np.float64]:
-    scores: list[float] = []
+    scores: list[NDArray[np.float64]] = []
     for shrinkage, planes in _by_grid(light, band, depths):
         coarse = light.coarsened(shrinkage)
         frame = slice(coarse.shape[0]), slice(coarse.shape[1])
@@ -115,13 +116,13 @@ def _object_scores(
 ) -> NDArray[np.float64]:
     pixel_um = light.optics.pixel_um
     radius_px = _OBJECT_RADIUS_PERIODS / band.top(np.abs(depths).mean()) / pixel_um
-    scores: list[float] = []
+    scores: list[NDArray[np.float64]] = []
     for shrinkage, planes in _by_grid(light, band, depths):
-        reach_px = min(max(map(band.reach_um, planes)) / pixel_um, max(light.shape))
-        near, corner = light.around(*point, radius_px + reach_px)
+        reach_px = max(map(band.reach_um, planes)) / pixel_um
+        near, corner = light.around(*point, min(radius_px + reach_px, max(light.shape)))
         near = near.coarsened(shrinkage).padded(0)
         centre = tuple((at - first) / shrinkage for at, first in zip(point, corner, strict=True))
-        weight = disc(near, centre, radius_px / shrinkage)
+        weight = near.disc(centre, radius_px / shrinkage)
         scores += list(edge_strength(near, band, planes, (slice(None), slice(None)), weight))
     return np.array(scores)
 

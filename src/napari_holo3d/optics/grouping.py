@@ -1,49 +1,60 @@
-"""Joining the pieces of a conglomerate, or of a long object, into one object."""
+"""Joining the pieces of a conglomerate, or of a large object, into one object."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
+from napari_holo3d.optics.candidates import Sweep
 from napari_holo3d.optics.passband import Passband
 from napari_holo3d.optics.peeling import Piece
 
-_GAP_PERIODS = 3.5
-_DEPTH_STEPS = 3.0
-_GHOST = 0.15
-_GHOST_GAP = 6
+# Gaps are in periods of the finest fringes searched. Five make the first Fresnel zone's radius.
+_TOUCHING_PERIODS = 3.5
+_NEIGHBOUR_PERIODS = 8.0
+_SAME_DEPTH_STEPS = 3.0
+_BRIDGE_SHARE = 0.16
+_HALO_PERIODS = 6.0
+_HALO_SHARE = 0.1
 
 
-def join_pieces(pieces: list[Piece], band: Passband, pixel_um: float) -> list[Piece]:
+def join_pieces(pieces: list[Piece], sweep: Sweep, band: Passband, pixel_um: float) -> list[Piece]:
+    """One piece for each object, from pieces that come strongest first.
+
+    Two pieces are one object if they nearly touch at the same depth, or if strong light fills the
+    gap between them. A much fainter piece that is close by is what peeling left of a halo.
+    """
     if not pieces:
         return []
-    groups = DisjointSet(range(len(pieces)))
-    centres = np.array([piece.pixels.mean(0) for piece in pieces])
-    periods = np.array([1 / (band.top(piece.z_um) * pixel_um) for piece in pieces])
-    widest = max(np.ptp(piece.pixels, axis=0).max() for piece in pieces)
-    ghosts = set()
-    for first, second in sorted(
-        KDTree(centres).query_pairs(1.5 * widest + _GHOST_GAP * periods.max())
-    ):
-        strong, weak = pieces[first], pieces[second]
-        gap = cdist(strong.pixels, weak.pixels).min() / periods[first]
-        steps = abs(strong.z_um - weak.z_um) / band.step_um(strong.z_um)
-        if gap < _GAP_PERIODS and steps < _DEPTH_STEPS:
-            groups.merge(first, second)
-        elif gap < 1.6 or (gap < _GHOST_GAP and weak.peak < _GHOST * strong.peak):
-            ghosts.add(second)
-    return [
-        _joined([pieces[index] for index in sorted(group)])
-        for group in groups.subsets()
-        if min(group) not in ghosts
-    ]
+    centres = np.array([piece.centre for piece in pieces])
+    radii = np.array([piece.radius for piece in pieces])
+    periods_px = [1 / (band.top(piece.seed.z_um) * pixel_um) for piece in pieces]
+    groups, halos = DisjointSet(range(len(pieces))), set()
+    for first, strong in enumerate(pieces):
+        room = np.hypot(*(centres - centres[first]).T) - radii - radii[first]
+        near = np.flatnonzero(room < _NEIGHBOUR_PERIODS * periods_px[first])
+        outline = KDTree(strong.pixels)
+        for second in near[near > first].tolist():
+            weak = pieces[second]
+            distances, nearest = outline.query(weak.pixels)
+            closest = distances.argmin()
+            gap = distances[closest] / periods_px[first]
+            steps = abs(strong.seed.z_um - weak.seed.z_um) / band.step_um(strong.seed.z_um)
+            bridge = sweep.weakest_between(strong.pixels[nearest[closest]], weak.pixels[closest])
+            if gap < _TOUCHING_PERIODS and steps < _SAME_DEPTH_STEPS:
+                groups.merge(first, second)
+            elif gap < _HALO_PERIODS and weak.seed.strength < _HALO_SHARE * strong.seed.strength:
+                halos.add(second)
+            elif gap < _NEIGHBOUR_PERIODS and bridge > _BRIDGE_SHARE * strong.seed.strength:
+                groups.merge(first, second)
+    members = sorted(sorted(group) for group in groups.subsets())
+    return [_joined([pieces[i] for i in group]) for group in members if group[0] not in halos]
 
 
 def _joined(pieces: list[Piece]) -> Piece:
-    return Piece(
-        np.concatenate([piece.pixels for piece in pieces]),
-        np.concatenate([piece.energies for piece in pieces]),
-        pieces[0].z_um,
-        pieces[0].peak,
-        pieces[0].contrast,
+    return replace(
+        pieces[0],
+        pixels=np.concatenate([piece.pixels for piece in pieces]),
+        energies=np.concatenate([piece.energies for piece in pieces]),
     )

@@ -54,14 +54,20 @@ class Kernel:
         """The whole kernel, shaped `(*dz_um.shape, height, width)`, in FFT order."""
         return _unfold(self._rows(dz_um, slice(None)), self.shape[0], -2)
 
-    def strips(self, dz_um: float, rows_each: int) -> Iterator[tuple[slice, torch.Tensor]]:
-        """The same kernel as (rows, values), a strip at a time, for images that outgrow the cache."""
-        height = self.shape[0]
+    def half_strips(self, dz_um: float, rows_each: int) -> Iterator[tuple[slice, torch.Tensor]]:
+        """`strips`, for only the rows 0 to `height // 2`."""
         far_field = self._far_field(dz_um)
-        for top in range(0, height // 2 + 1, rows_each):
+        for top in range(0, self.shape[0] // 2 + 1, rows_each):
             rows = slice(top, top + rows_each)
             values = self._rows(dz_um, rows) if far_field is None else far_field[rows]
             yield slice(top, top + len(values)), values
+
+    def strips(self, dz_um: float, rows_each: int) -> Iterator[tuple[slice, torch.Tensor]]:
+        """The kernel as (rows, values), a strip at a time, for images that outgrow the cache."""
+        height = self.shape[0]
+        for rows, values in self.half_strips(dz_um, rows_each):
+            yield rows, values
+            top = rows.start
             first, stop = max(top, 1), min(top + len(values), (height + 1) // 2)
             if first < stop:
                 mirrored = slice(height - stop + 1, height - first + 1)
@@ -103,7 +109,8 @@ class Kernel:
         r, k = (aside_squared + dz**2).sqrt(), 2 * math.pi / wavelength
         used = torch.maximum(y[:, None] / self.reach_px[0], x / self.reach_px[1])
         size = ((1 - used) / _FADE).clamp(0, 1) * dz * pixel**2 / (2 * math.pi * r**2)
-        response = (torch.polar(size, k * aside_squared / (r + dz)) * (1 / r - 1j * k)).cfloat()
+        response = torch.polar(size, k * aside_squared / (r + dz)) * (1 / r - 1j * k)
+        response = response.to(torch.complex64)
         response = response if dz_um > 0 else response.conj().resolve_conj()
         whole = _unfold(_unfold(response, self.shape[0], -2), self.shape[1], -1)
         rows = torch.fft.fft2(whole)[: len(y)]

@@ -8,6 +8,7 @@ from uneven light, and each further zone costs one more plane.
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -18,7 +19,13 @@ from napari_holo3d.specs import DepthRange, Optics
 _ZONES = 24
 _RINGS = 48
 _SPECTRUM_SAMPLES = 256
-_SIGNAL_OVER_FLOOR = 2.0
+_SIGNAL_OVER_FLOOR = 1.3
+_SCATTER = 6.0
+_BAND_RATIO = 1.6
+_STALLED = 0.7
+_RISING = 2.0
+_PATTERN_OVER_FLOOR = 3.0
+_PAST_FLOOR = 2.0
 _LEAST_FALL = 20.0
 _STEEPEST_SINE = 0.9
 
@@ -43,25 +50,31 @@ def depth_of_field_um(frequency: float, optics: Optics) -> float:
 def usable_frequency(scattered: torch.Tensor, optics: Optics, z_um: float) -> float:
     """The frequency at which the spectrum of objects as far as `z_um` ends. Zero for noise alone.
 
-    It ends where it sinks into the noise floor, or where it stops falling: what rises again is a
-    pattern of the sensor, such as a colour mosaic or the cores of a fibre bundle.
+    It ends soon after it sinks into the noise floor, or where it stops falling: what rises again
+    is a pattern of the sensor, such as a colour mosaic or the cores of a fibre bundle.
     """
-    power = _ring_power(scattered)
+    power, samples = _ring_power(scattered)
     rings = len(power) - 1
     ring_width = 0.5 / (rings * optics.pixel_um)
     first = min(int(zone_frequency(1, z_um, optics) / ring_width), rings // 2)
-    (signal,) = np.nonzero(power > _SIGNAL_OVER_FLOOR * power[rings // 2 :].min())
+    floor = power[rings // 2 :].min()
+    (signal,) = np.nonzero(power > floor * (_SIGNAL_OVER_FLOOR + _SCATTER / np.sqrt(samples)))
     end = signal[-1] + 1 if len(signal) else 0
-    for ring in range(first + 1, min(end, rings - 2)):
-        has_fallen = power[ring] < power[first:ring].max() / _LEAST_FALL
-        if has_fallen and np.median(power[ring + 1 : ring + 3 + ring // 2]) > power[ring]:
-            end = ring + 1
-            break
-    return min(float(end * ring_width), highest_frequency(optics))
+    levels = power.tolist()
+    for ring in range(first + 3, min(end, rings - 2)):
+        below = levels[round(ring / _BAND_RATIO) : ring]
+        above = fmean(levels[ring : round(ring * _BAND_RATIO)])
+        has_fallen = fmean(below) < max(levels[first:ring]) / _LEAST_FALL
+        # A round object's spectrum also rises a little, but only out of a dark ring.
+        rise = _STALLED if min(below) > above / 2 else _RISING
+        if has_fallen and above > max(rise * fmean(below), _PATTERN_OVER_FLOOR * floor):
+            return min(ring * ring_width, highest_frequency(optics))
+    # Focusing gathers an object's light but not the noise, so some under the floor still counts.
+    return min(float(_PAST_FLOOR * end * ring_width), highest_frequency(optics))
 
 
-def _ring_power(image: torch.Tensor) -> NDArray[np.float64]:
-    """The mean power in rings out to the sampling limit, and last in the corners beyond it."""
+def _ring_power(image: torch.Tensor) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The mean power and the samples in rings out to the sampling limit, then in the corners."""
     transform = torch.fft.fft2 if image.is_complex() else torch.fft.rfft2
     down, across = (max(1, side // _SPECTRUM_SAMPLES) for side in image.shape)
     # The axes are left out, since the image's edges leak into them.
@@ -71,15 +84,20 @@ def _ring_power(image: torch.Tensor) -> NDArray[np.float64]:
     rings = max(2, min(_RINGS, min(image.shape) // 4))
     ring = (2 * rings * np.sqrt(rows**2 + columns**2)).astype(int).clip(max=rings).ravel()
     power = np.bincount(ring, (spectrum.real**2 + spectrum.imag**2).ravel(), rings + 1)
-    return power / np.bincount(ring, minlength=rings + 1).clip(min=1)
+    samples = np.bincount(ring, minlength=rings + 1).clip(min=1)
+    return power / samples, samples
 
 
 @dataclass(frozen=True)
 class Passband:
-    """The first Fresnel zones of each depth, up to the frequency `ceiling`."""
+    """The first Fresnel zones of each depth, up to the frequency `ceiling`.
+
+    `has_twin` is true of an in-line frame, and false of a complex field.
+    """
 
     optics: Optics
     ceiling: float
+    has_twin: bool = True
 
     def top(self, z_um: float) -> float:
         """The frequency at which the band fades out."""

@@ -15,6 +15,7 @@ from napari_holo3d.optics.kernel import Kernel, kernel_for, spread_px
 from napari_holo3d.specs import Optics, checked_depth
 
 _STRIP_PIXELS = 2**18
+_PATCH_STRIP_PIXELS = 2**16
 _TILE_ROWS = 8  # complex values in a cache line, which makes the transposition cheap
 _SPECTRA_KEPT = 2
 _SPREAD_ALLOWANCE = 1.15  # room for the kernel's fade-out
@@ -107,12 +108,10 @@ class Wave:
             return patch
         kernel = kernel_for((across.period, down.period), self.optics, whole.device, whole.reach_px)
         scattered = self.source[down.source, across.source] - self.surround
-        spectrum = torch.fft.fft(torch.fft.fft(scattered, across.period).T, down.period)
-        halfway = spectrum.new_empty(across.period, down.wanted.stop - down.wanted.start)
-        step = _STRIP_PIXELS // down.period if self.source.is_cpu else across.period
-        for columns, transfer in kernel.strips(dz_um, max(1, step)):
-            halfway[columns] = torch.fft.ifft(spectrum[columns].mul_(transfer))[:, down.wanted]
-        patch[down.target, across.target] += torch.fft.ifft(halfway.T)[:, across.wanted]
+        parts = (scattered.real, scattered.imag) if scattered.is_complex() else (scattered,)
+        for part, unit in zip(parts, (1, 1j), strict=False):
+            moved = _moved_window(part, kernel, dz_um, down.wanted, across.wanted)
+            patch[down.target, across.target] += unit * moved
         return patch
 
     def _strips(self, dz_um: float) -> Iterator[tuple[slice, torch.Tensor]]:
@@ -186,6 +185,22 @@ class _Span(NamedTuple):
             slice(first - start, stop - start),
             min(4 * fft_size(math.ceil(period / 4)), longest),
         )
+
+
+def _moved_window(
+    image: torch.Tensor, kernel: Kernel, dz_um: float, rows: slice, columns: slice
+) -> torch.Tensor:
+    """Some rows and columns of a propagated real image, under a transposed kernel."""
+    width, height = kernel.shape
+    half = torch.fft.rfft(image, width).T
+    forward, mirrored = half.new_empty(2, len(half), rows.stop - rows.start)
+    step = max(1, _PATCH_STRIP_PIXELS // height) if image.is_cpu else width
+    for strip, transfer in kernel.half_strips(dz_um, step):
+        spectrum = torch.fft.fft(half[strip], height)
+        forward[strip] = torch.fft.ifft(spectrum * transfer)[:, rows]
+        # A real image's other half spectrum is this one's conjugate, and the kernel is even.
+        mirrored[strip] = torch.fft.fft(spectrum.conj_physical_().mul_(transfer))[:, rows] / height
+    return torch.fft.ifft(torch.cat([forward, mirrored[1:-1].flip(0)]).T)[:, columns]
 
 
 def _padding(side: int, spread: float) -> int:

@@ -63,7 +63,7 @@ class Refocuser:
         return self._true_field(z_um).cpu().numpy()
 
     def phase(self, z_um: float) -> NDArray[np.float32]:
-        """The wrapped phase in radians. It is positive in objects of higher index than the medium."""
+        """The wrapped phase in radians: positive in objects of higher index than the medium."""
         return self._true_field(z_um).angle().cpu().numpy()
 
     def crop(self, y_px: float, x_px: float, z_um: float, crop_px: int) -> NDArray[np.float32]:

@@ -21,7 +21,7 @@ from napari_holo3d.specs import DepthRange, Optics
 # A coarse grid keeps this many of every 16 pixels, which keeps FFT sizes quick.
 _SIXTEENTHS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
 _LARGEST_PIXEL_UM = 100.0
-_LEAST_EVIDENCE_ZONES = 2.0
+_LEAST_EVIDENCE_ZONES = 6.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Scattered:
             ceiling = highest_frequency(self.optics)
         band = Passband(self.optics, ceiling)
         # With no twin image the sensor's plane is nothing special, so all depths share one band.
-        return Passband(self.optics, band.top(far_um)) if self.field.is_complex() else band
+        return Passband(self.optics, band.top(far_um), False) if self.field.is_complex() else band
 
     def shrinkage(self, frequency: float) -> float:
         """The widest pixel, in pixels of this grid, that still samples `frequency`."""
@@ -114,6 +114,14 @@ class Scattered:
         size = fft_size(math.ceil(2 * radius))
         corner = round(row) - size // 2, round(column) - size // 2
         return self.window(*corner, size, size), corner
+
+    def disc(self, centre: tuple[float, ...], radius: float) -> torch.Tensor:
+        """A weight for each pixel that is 1 round `centre` and fades out at `radius`."""
+        down, across = (
+            ((torch.arange(side, device=self.field.device) - at) / radius).square()
+            for side, at in zip(self.shape, centre, strict=True)
+        )
+        return 1 / (1 + (down[:, None] + across).pow_(3).square_())
 
     def padded(self, margin_um: float) -> Self:
         """With room below and to the right for light to spread into, up to its own size."""

@@ -10,9 +10,8 @@ from napari_holo3d.optics.scattered import Box, Scattered, energy, speckle_level
 _BATCH_PIXELS = 2**17
 _EDGE_KNEE = 0.5
 _SPECKLE_CUT = 3.0
-# Nearer planes admit finer fringes, and with them steeper edges and more noise.
+# Near the sensor an object adds to its own twin image, and the band admits more noise.
 _NEAR_HANDICAP = 0.2
-_GLARE_PENALTY = 0.03
 _TINY = 1e-30
 
 
@@ -28,6 +27,8 @@ def edge_strength(
     A transparent object is a small lens. The concentration of its edge energy peaks at the bright
     caustic on one side of it, and the edge energy in dark places on the other side. The score is
     their geometric mean. For an absorbing object both peak in focus.
+
+    Returns a row for each depth: the score, and the concentration alone.
     """
     spectrum, frequency = torch.fft.fft2(light.field), light.frequencies
     scores = []
@@ -43,9 +44,10 @@ def edge_strength(
         weighted = edges * weight * light.optics.pixel_um**2
         concentrated = (weighted * edges).sum((1, 2)) ** (1 / 4)
         dark = (weighted * darkness).sum((1, 2)) ** (1 / 3)
-        score = (concentrated * dark).sqrt() * tops ** (5 / 6)
-        scores.append(score if light.field.is_complex() else score * depths.abs() ** _NEAR_HANDICAP)
-    return torch.cat(scores).double().cpu().numpy()
+        # The last factor undoes the division by `top`, which keeps float32 in range.
+        score = torch.stack([(concentrated * dark).sqrt(), concentrated]) * tops ** (5 / 6)
+        scores.append(score * depths.abs() ** _NEAR_HANDICAP if band.has_twin else score)
+    return torch.cat(scores, 1).T.double().cpu().numpy()
 
 
 def compactness(
@@ -54,21 +56,19 @@ def compactness(
     """How small an area holds the edge energy, at `offsets_um` deeper than `light`.
 
     This is the ratio of the edges' L2 and L1 norms, which a bright caustic hardly sways, but which
-    holds only near focus. An object in focus is nowhere brighter than its illumination, so glare
-    counts a little against a plane.
+    holds only near focus.
     """
     frequency = light.frequencies
-    spectrum = torch.fft.fft2(light.field) * low_pass(frequency, top)
-    edge_gain = frequency / top * high_pass(frequency, knee)
+    spectrum = torch.fft.fft2(light.field) * (
+        frequency / top * low_pass(frequency, top) * high_pass(frequency, knee)
+    )
     scores = []
     for offsets in _batches(offsets_um, light):
         planes = light.kernel.transfer(-offsets).mul_(spectrum)
-        glare = (_amplitude(torch.fft.ifft2(planes), light) - 1).clamp_(min=0)
-        glare = (glare.square_().square_() * weight).sum((1, 2)) ** (1 / 4)
-        edges = _blurred(energy(torch.fft.ifft2(planes.mul_(edge_gain))))
+        edges = _blurred(energy(torch.fft.ifft2(planes)))
         total = (edges * weight[1:-1, 1:-1]).sum((1, 2)).sqrt()
         spread = (edges.sqrt_() * weight[1:-1, 1:-1]).sum((1, 2))
-        scores.append(total / (spread + _TINY) / (glare + 1e-3) ** _GLARE_PENALTY)
+        scores.append(total / (spread + _TINY))
     return torch.cat(scores).double().cpu().numpy()
 
 
