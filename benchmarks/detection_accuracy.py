@@ -85,9 +85,15 @@ def real_depths(holograms):
 
 def plankton_depths(holograms):
     for path in sorted((holograms / "plankton-crops").glob("*.jpg")):
-        focus = autofocus(grey(path), Optics(0.65, 1.4, 1), (400, 8000))
-        error = abs(focus.z_um / float(path.stem.split("_")[-1]) - 1)
-        yield {"error": error, "quality": focus.quality}
+        search = grey(path), Optics(0.65, 1.4, 1), (400, 8000)
+        focus, table = autofocus(*search), detect(*search).table
+        strongest_um = table.z_um[table.signal_to_noise.idxmax()] if len(table) else np.nan
+        z_um = float(path.stem.split("_")[-1])
+        yield {
+            "error": abs(focus.z_um / z_um - 1),
+            "quality": focus.quality,
+            "detected_error": abs(strongest_um / z_um - 1),
+        }
 
 
 def main():
@@ -111,6 +117,10 @@ def main():
             f"plankton-crops, {name}: {(crops.error < 0.1).sum()} of {len(crops)} within 10%, "
             f"median error {crops.error.median():.1%}"
         )
+    print(
+        f"plankton-crops, strongest detection: {(plankton.detected_error < 0.1).sum()} within 10%, "
+        f"{(plankton.detected_error < 0.2).sum()} within 20%"
+    )
     frame = np.load(holograms / "plankton-field" / "fig1_data.npy").squeeze()
     table = detect(frame, Optics(0.633, 3.6, 1.33), (2000, 3300)).table
     low, high = table.z_um[~table.focus_at_limit].quantile([0.05, 0.95])

@@ -44,7 +44,7 @@ def edge_strength(
         weighted = edges * weight * light.optics.pixel_um**2
         concentrated = (weighted * edges).sum((1, 2)) ** (1 / 4)
         dark = (weighted * darkness).sum((1, 2)) ** (1 / 3)
-        # The last factor undoes the division by `top`, which keeps float32 in range.
+        # The last factor undoes the division by `top`, so that all planes are on one scale.
         score = torch.stack([(concentrated * dark).sqrt(), concentrated]) * tops ** (5 / 6)
         scores.append(score * depths.abs() ** _NEAR_HANDICAP if band.has_twin else score)
     return torch.cat(scores, 1).T.double().cpu().numpy()
