@@ -87,12 +87,12 @@ def plankton_depths(holograms):
     for path in sorted((holograms / "plankton-crops").glob("*.jpg")):
         search = grey(path), Optics(0.65, 1.4, 1), (400, 8000)
         focus, table = autofocus(*search), detect(*search).table
-        strongest_um = table.z_um[table.signal_to_noise.idxmax()] if len(table) else np.nan
+        largest_um = table.z_um[table.radius_px.idxmax()] if len(table) else np.nan
         z_um = float(path.stem.split("_")[-1])
         yield {
             "error": abs(focus.z_um / z_um - 1),
             "quality": focus.quality,
-            "detected_error": abs(strongest_um / z_um - 1),
+            "detected_error": abs(largest_um / z_um - 1),
         }
 
 
@@ -118,7 +118,7 @@ def main():
             f"median error {crops.error.median():.1%}"
         )
     print(
-        f"plankton-crops, strongest detection: {(plankton.detected_error < 0.1).sum()} within 10%, "
+        f"plankton-crops, largest detection: {(plankton.detected_error < 0.1).sum()} within 10%, "
         f"{(plankton.detected_error < 0.2).sum()} within 20%"
     )
     frame = np.load(holograms / "plankton-field" / "fig1_data.npy").squeeze()
