@@ -15,7 +15,7 @@ CROP_LIMITS_PX = (32, 1024)
 MAX_DEPTH_UM = 1e7
 
 ARCHITECTURES = {
-    "fast3d": "3D and fast: five planes through the object. Trains in minutes.",
+    "fast3d": "3D and fast: three planes through the object. Trains in minutes.",
     "cnn3d": "The published 3D network: 13 planes. Trains in hours without a GPU.",
     "cnn2d": "The published 2D network: the focused plane alone.",
     "fourier": "Learned filters on the complex spectrum, in place of fixed planes.",

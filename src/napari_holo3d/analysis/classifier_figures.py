@@ -144,7 +144,7 @@ def _matrix(
         if shade:
             colour = "white" if shade > 0.55 else "black"
             axes.text(
-                column, row, texts[row, column], ha="center", va="center", color=colour, size=9
+                column, row, str(texts[row, column]), ha="center", va="center", color=colour, size=9
             )
     names = plain(scores.classes)
     axes.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")

@@ -39,8 +39,10 @@ class FoldResult:
     def read(cls, path: Path) -> Self:
         fields = json.loads(path.read_text("utf-8"))
         truth = tuple(fields.pop("classes")), np.array(fields.pop("targets"))
-        scores = [Scores(*truth, np.array(fields.pop(name))) for name in ("in_focus", "defocused")]
-        return cls(*scores, **fields)
+        scores = {
+            name: Scores(*truth, np.array(fields[name])) for name in ("in_focus", "defocused")
+        }
+        return cls(**fields | scores)
 
 
 def write_comparison(

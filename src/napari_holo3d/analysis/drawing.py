@@ -1,5 +1,6 @@
 """What all figures share. They use no pyplot, so any thread can draw one."""
 
+import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -27,8 +28,13 @@ def plain(names: Iterable[str]) -> list[str]:
     return [name.replace("$", r"\$") for name in names]
 
 
+def as_png(figure: Figure) -> bytes:
+    figure.savefig(file := io.BytesIO(), format="png")
+    return file.getvalue()
+
+
 def write_figures(figures: Mapping[str, Figure], folder: Path) -> None:
     """Write each figure as `name.png`. The caller has checked that the folder is its to fill."""
     for name, figure in figures.items():
         with writing(folder / f"{name}.png", overwrite=True) as partial:
-            figure.savefig(partial)
+            partial.write_bytes(as_png(figure))

@@ -17,7 +17,8 @@ from napari_holo3d.optics.kernel import kernel_for
 PAPER_STEP_UM = 3.43
 PAPER_DEFOCUS_UM = 4 * PAPER_STEP_UM
 
-_FAST_SIDE, _FAST_PLANES = 64, 5
+_FAST_SIDE, _FAST_VIEW = 64, 0.75
+_FAST_PLANES, _FAST_STEP = 3, 2.4  # in depths of field
 
 
 @dataclass(frozen=True)
@@ -47,27 +48,33 @@ def _paper_recipe(volume: Volume) -> Recipe:
 
 
 def _fast_plane(crop: Volume) -> Volume:
-    return Volume.across(crop.view_um, min(crop.side, _FAST_SIDE), crop.optics)
+    """The middle of a large crop, where the object is: finer detail matters more than the rim."""
+    side = min(crop.side // 8 * 8, _FAST_SIDE)
+    view_px = max(side, _FAST_VIEW * crop.side)
+    return Volume.across(view_px * crop.optics.pixel_um, side, crop.optics)
 
 
 def _fast_volume(plane: Volume) -> Volume:
-    return plane.stacked(_FAST_PLANES, plane.depth_of_field_um)
+    return plane.stacked(_FAST_PLANES, _FAST_STEP * plane.depth_of_field_um)
 
 
 def _fast_recipe(volume: Volume) -> Recipe:
-    depth_of_field = volume.depth_of_field_um
-    defocus = min(max(1.7 * depth_of_field, PAPER_DEFOCUS_UM), 3.5 * depth_of_field)
+    step_um = _FAST_STEP * volume.depth_of_field_um
+    # The paper's defocus, unless that is far more or less than the planes span.
+    defocus_um = min(max(PAPER_DEFOCUS_UM, step_um), 2.5 * step_um)
     return Recipe(
-        learning_rate=4e-3,
+        learning_rate=6e-3,
         weight_decay=0.05,
         batch=32,
-        epochs=100,
-        most_views=140_000,
+        epochs=130,
+        most_views=190_000,
         annealed=True,
-        balance=0.5,
+        balance=0.25,
         label_smoothing=0.02,
         validation_share=0.1,
-        augmentation=Augmentation(defocus, shift=0.04, stretch=0.05, contrast=0.1, noise=0.5),
+        augmentation=Augmentation(
+            defocus_um, shift=0.04, bend=0.02, stretch=0.1, contrast=0.2, noise=0.75
+        ),
     )
 
 

@@ -4,9 +4,12 @@ import math
 from dataclasses import dataclass
 
 import torch
-from torch.nn.functional import affine_grid, grid_sample
+from torch.nn.functional import affine_grid, grid_sample, interpolate
 
 from napari_holo3d.learn.volumes import Volume
+
+_KNOTS = 7
+_SPECKLE_PX = 5
 
 
 @dataclass(frozen=True)
@@ -16,34 +19,40 @@ class Augmentation:
     Parameters
     ----------
     defocus_um : propagation either way, which is the hologram defocus augmentation.
-    shift : a share of the view.
+    shift, bend : shares of the view, by which the whole object and its parts move.
     stretch : a share of the object's size, in each axis alone.
-    contrast : a share of the scattered field.
-    noise : a multiple of the noise that the crop already has.
+    contrast : a share of the absorption, and of the phase.
+    noise : white noise and speckle, as a multiple of the noise that the crop already has.
     """
 
     defocus_um: float = 0.0
     shift: float = 0.0
+    bend: float = 0.0
     stretch: float = 0.0
     contrast: float = 0.0
     noise: float = 0.0
 
     def planes(self, scattered: torch.Tensor, volume: Volume) -> torch.Tensor:
         """`Volume.planes` of a random view of each field, drawn from torch's global generator."""
-        count, device = len(scattered), scattered.device
+        count, side = len(scattered), volume.side
 
         def within(limit: float, *shape: int) -> torch.Tensor:
-            return (2 * torch.rand(count, *shape, device=device) - 1) * limit
+            return scattered.new_empty(count, *shape).uniform_(-limit, limit)
+
+        def smooth(coarse: torch.Tensor) -> torch.Tensor:
+            return interpolate(coarse, side, mode="bilinear", align_corners=True)
 
         angle = within(math.pi)
         rotation = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1)
-        axes = (1 + within(self.stretch, 1, 2)) * within(1, 1, 2).sign()
+        axes = (1 + within(self.stretch, 1, 2)) * within(1, 1, 2).sign() * (1 - 1 / side)
         affine = torch.cat([rotation.view(-1, 2, 2) * axes, within(2 * self.shift, 2, 1)], 2)
-        grid = affine_grid(affine, [count, 2, volume.side, volume.side], align_corners=False)
-        view = grid_sample(scattered, grid, align_corners=False)
-        if self.contrast:
-            view *= 1 + within(self.contrast, 1, 1, 1)
+        knots = affine_grid(affine, [count, 2, _KNOTS, _KNOTS], align_corners=True).movedim(-1, 1)
+        grid = smooth(knots.contiguous() + within(2 * self.bend, 2, _KNOTS, _KNOTS))
+        view = grid_sample(scattered, grid.movedim(1, -1), align_corners=False)
+        view *= 1 + within(self.contrast, 2, 1, 1)
         if self.noise:
-            level = scattered[..., :2, :].std((1, 2, 3), keepdim=True)
-            view.addcmul_(torch.randn_like(view), level * within(self.noise, 1, 1, 1))
+            # Uniform numbers are the quickest to draw. Within ±√3 their deviation is 1.
+            level, grains = scattered[..., :2, :].std((1, 2, 3), keepdim=True), side // _SPECKLE_PX
+            for noise in within(3**0.5, 2, side, side), smooth(within(3**0.5, 2, grains, grains)):
+                view.addcmul_(noise, level * within(self.noise, 1, 1, 1))
         return volume.planes(view, within(self.defocus_um) if self.defocus_um else None)

@@ -132,8 +132,10 @@ class Model:
             scattered = volume.scattered(images[rows], optics)
             if not scattered.sum().isfinite():
                 raise InputError("The crops hold NaN or infinite values: leave those crops out.")
-            features = self._fused.features(volume.planes(scattered))
-            probabilities[rows] = self.trust.probabilities(self._fused.head(features)).cpu().numpy()
+            features = self.network.features(volume.planes(scattered))
+            probabilities[rows] = (
+                self.trust.probabilities(self.network.head(features)).cpu().numpy()
+            )
             strangeness[rows] = self.trust.strangeness(features).cpu().numpy()
         return Assessment(probabilities, strangeness > 1)
 
@@ -150,10 +152,6 @@ class Model:
         """`save`, and give the model under its file's name."""
         self.save(path, overwrite)
         return replace(self, name=_name_of(Path(path), self.card))
-
-    @cached_property
-    def _fused(self) -> Network:
-        return self.network.fused()
 
     def _bytes(self) -> bytes:
         tensors = weights_of(_parts(self.network, self.trust))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -53,7 +54,7 @@ class Recipe:
             return torch.optim.Adam(
                 network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
             )
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [each for each in network.parameters() if each.ndim > 1]},
             {
                 "params": [each for each in network.parameters() if each.ndim <= 1],
@@ -66,5 +67,5 @@ class Recipe:
 
     def class_weights(self, targets: torch.Tensor, classes: int) -> torch.Tensor:
         """The loss's weight for each class, with a mean of 1 over the objects."""
-        weights = targets.bincount(minlength=classes).clamp(min=1) ** -self.balance
+        weights = targets.bincount(minlength=classes).clamp(min=1).float() ** -self.balance
         return weights / weights[targets].mean()

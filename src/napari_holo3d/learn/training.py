@@ -51,7 +51,7 @@ def train_model(
         network.start_from(init.network, pairs)
     outcome = fit(network, training, validation, recipe, seed, progress, on_epoch, checkpoint)
     with seeded(seed), torch.no_grad():
-        trust = _trust(network.fused(), training, validation, recipe.augmentation)
+        trust = _trust(network, training, validation, recipe.augmentation)
     curves = np.array([epoch[1:5] for epoch in outcome.history], np.float32)
     return Model(card, network, trust, card.architecture, curves), outcome
 

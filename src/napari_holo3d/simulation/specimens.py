@@ -40,7 +40,9 @@ def specimen(kind: str, rng: Generator) -> list[Body]:
     if kind in _CELL_COUNTS:
         least, most = _CELL_COUNTS[kind]
         exact = int(kind.removesuffix("TRC"))
-        bodies = conglomerate(exact if rng.random() < 0.45 else rng.integers(least, most + 1), rng)
+        bodies = conglomerate(
+            exact if rng.random() < 0.45 else int(rng.integers(least, most + 1)), rng
+        )
     elif kind in _OTHERS:
         bodies = _OTHERS[kind](rng)
     else:
@@ -65,12 +67,11 @@ def conglomerate(cells: int, rng: Generator) -> list[Body]:
         centre = centre + side * width * packing + axis * rng.normal(0, 1.0)
         axis = _unit(axis + np.cross(side, axis) * rng.normal(0, twist) + side * rng.normal(0, 0.2))
         joints.append((centre, axis, _across(axis, side)))
-    index_step, absorption, plastid = culture
-    sizes = rng.uniform(0.88, 1.12, (cells, 2)) * (length, width)
-    contrasts = rng.uniform(0.75, 1.25, (cells, 2)) * (index_step, absorption)
+    typical = np.array([length, width, taper, *culture])
+    spread = np.array([0.12, 0.12, 0, 0.25, 0.25, 0])
     return [
-        Body(centre, axis, *size, taper, *contrast, plastid)
-        for (centre, axis, _), size, contrast in zip(joints, sizes, contrasts, strict=True)
+        Body(centre, axis, *typical * rng.uniform(1 - spread, 1 + spread))
+        for centre, axis, _ in joints
     ]
 
 

@@ -23,9 +23,7 @@ class ClassificationSummary:
         text = f"{self.model_name} classified {self.counts.total()} objects"
         text += f": {classes}." if classes else "."
         if self.unfamiliar:
-            text += (
-                f" {self.unfamiliar} are unlike anything that it was trained on, and are flagged."
-            )
+            text += f" It flagged {self.unfamiliar} as unlike anything that it was trained on."
         return text
 
 

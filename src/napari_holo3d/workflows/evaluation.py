@@ -151,7 +151,9 @@ def _unseen(project: Project, model: Model) -> tuple[pd.DataFrame, list[str]]:
     if new.all():
         return labelled, []
     if new.any():
-        return labelled[new], [f"Left out {sum(~new)} objects that were used in training."]
+        return labelled[new], [
+            f"Left out {np.count_nonzero(~new)} objects that were used in training."
+        ]
     if trained.all():
         raise InputError(
             f"{model.name} was trained on every labelled object here: label some new ones, "

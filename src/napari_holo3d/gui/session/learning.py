@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from psygnal import Signal
 
@@ -16,6 +16,9 @@ from napari_holo3d.progress import Progress
 from napari_holo3d.workflows.classification import classify_objects
 from napari_holo3d.workflows.export import export_csv
 from napari_holo3d.workflows.training import Epoch, Training, train_project
+
+if TYPE_CHECKING:
+    from napari_holo3d.workflows.evaluation import Evaluation
 
 Scope = Literal["selected", "frame", "project"]
 
@@ -31,10 +34,12 @@ class Learning:
     choices : the models on offer: paths, and `STARTER`.
     choice, model : the chosen one, and that model once it is loaded.
     history : the epochs of the latest training, so far.
+    evaluation, pictures : the latest evaluation, and its figures as PNG.
     """
 
     models_changed = Signal()
     history_changed = Signal()
+    evaluated = Signal()
 
     def __init__(self, state: State) -> None:
         self._state, self._jobs, self._lane = state, state.jobs, state.jobs.lane()
@@ -42,6 +47,8 @@ class Learning:
         self.choice: str | None = None
         self.model: Model | None = None
         self.history: list[Epoch] = []
+        self.evaluation: Evaluation | None = None
+        self.pictures: dict[str, bytes] = {}
         self._project: Project | None = None
         state.opened.connect(self._list_models)
 
@@ -94,6 +101,37 @@ class Learning:
                 lambda summary: self._jobs.say(str(summary)),
                 state.refresh,
             )
+
+    def evaluate(self) -> None:
+        """Measure the chosen model on the labels that it was not trained on."""
+        with self._jobs.reporting():
+            project, model = self._state.need_project(), self._need_model()
+
+            def work(progress: Progress) -> tuple["Evaluation", dict[str, bytes]]:
+                # Imported here, off the Qt thread: Matplotlib and scikit-learn take seconds.
+                from napari_holo3d.analysis.drawing import as_png
+                from napari_holo3d.workflows.evaluation import evaluate_model
+
+                evaluation = evaluate_model(project, model, progress=progress)
+                return evaluation, {
+                    name: as_png(each) for name, each in evaluation.figures().items()
+                }
+
+            def done(result: tuple["Evaluation", dict[str, bytes]]) -> None:
+                self.evaluation, self.pictures = result
+                self._jobs.say(str(self.evaluation))
+                self.evaluated.emit()
+
+            self._jobs.start("Evaluating", work, done)
+
+    def save_evaluation(self, evaluation: "Evaluation", parent: Path) -> None:
+        """Write an evaluation to a new folder inside `parent`."""
+        folder = unused_path(parent / "evaluation")
+        self._jobs.start(
+            "Saving",
+            lambda _: evaluation.write(folder),
+            lambda _: self._jobs.say(f"Saved the evaluation in {folder}."),
+        )
 
     def export(self, path: Path) -> None:
         """Write the object table. The file dialog has asked before replacing a file."""

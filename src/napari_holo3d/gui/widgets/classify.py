@@ -17,6 +17,7 @@ from napari_holo3d.gui.widgets.common import (
     row,
     text_label,
 )
+from napari_holo3d.gui.widgets.figures import FigureWindow
 from napari_holo3d.gui.widgets.plot import BLUE, ORANGE, Curve, Plot
 from napari_holo3d.gui.widgets.probabilities import Probabilities
 from napari_holo3d.specs import ARCHITECTURES
@@ -51,6 +52,9 @@ class ClassifyStep(Step):
             for scope in _SCOPES
         }
         self.probabilities = Probabilities(session)
+        self.evaluate_button = button(
+            "Evaluate…", learning.evaluate, "Measure the model on labels that it was not trained on"
+        )
         self.export_button = button("Export the object table…", self._export, "A CSV file")
         self.fill(
             row("Network", self.architecture, self.train_button),
@@ -60,11 +64,12 @@ class ClassifyStep(Step):
             self.description,
             row("Classify", *self.scope_buttons.values()),
             self.probabilities,
-            self.export_button,
+            row(self.evaluate_button, self.export_button),
         )
         follow(self._show, session.state.objects_changed, session.jobs.busy_changed)
         follow(self._show_models, learning.models_changed)
         follow(self._show_history, learning.history_changed)
+        follow(self._show_evaluation, learning.evaluated, now=False)
 
     def _train(self) -> None:
         self._learning.train(self.architecture.currentText(), self.from_model.isChecked())
@@ -86,7 +91,8 @@ class ClassifyStep(Step):
     def _show(self) -> None:
         has_objects = self.session.state.object_count
         self.set_hint("" if has_objects else "Detect objects under Objects, then label some.")
-        for each in (self.train_button, self.export_button, *self.scope_buttons.values()):
+        starting_jobs = self.train_button, self.evaluate_button, self.export_button
+        for each in (*starting_jobs, *self.scope_buttons.values()):
             each.setEnabled(not self.session.jobs.busy)
 
     def _show_models(self) -> None:
@@ -97,6 +103,13 @@ class ClassifyStep(Step):
             self.models.addItem(name, choice)
         self.models.setCurrentIndex(self.models.findData(learning.choice))
         self.description.setText(learning.model.description if learning.model else "")
+
+    def _show_evaluation(self) -> None:
+        learning = self._learning
+        if evaluation := learning.evaluation:
+            caption = " ".join([str(evaluation), *evaluation.notes])
+            save = partial(learning.save_evaluation, evaluation)
+            FigureWindow(self, "Evaluation", caption, learning.pictures, save).show()
 
     def _show_history(self) -> None:
         history = self._learning.history

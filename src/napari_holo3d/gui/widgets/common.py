@@ -21,7 +21,7 @@ from napari_holo3d.gui.keys import KEYS
 from napari_holo3d.gui.session import Session
 
 
-def follow(method: Any, *signals: SignalInstance) -> None:
+def follow(method: Any, *signals: SignalInstance, now: bool = True) -> None:
     """Call a widget's method now and on each signal, for as long as the widget lives."""
     reference = weakref.WeakMethod(method)
 
@@ -33,7 +33,8 @@ def follow(method: Any, *signals: SignalInstance) -> None:
     for signal in signals:
         signal.connect(method)
     method.__self__.destroyed.connect(disconnect)
-    method()
+    if now:
+        method()
 
 
 def plain_tooltip(text: str) -> str:

@@ -1,12 +1,7 @@
 """What all networks have in common."""
 
-import copy
-from itertools import pairwise
-from typing import Self
-
 import torch
 from torch import nn
-from torch.nn.utils import fuse_conv_bn_eval
 
 
 class Network(nn.Module):
@@ -28,18 +23,6 @@ class Network(nn.Module):
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
         return self.head(self.features(planes))
-
-    def fused(self) -> Self:
-        """A faster copy for prediction, with each batch norm folded into its convolution."""
-        network = copy.deepcopy(self).eval()
-        for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
-            for index, (first, second) in enumerate(pairwise(list(layers))):
-                if isinstance(second, nn.BatchNorm2d | nn.BatchNorm3d):
-                    layers[index], layers[index + 1] = (
-                        fuse_conv_bn_eval(first, second),
-                        nn.Identity(),
-                    )
-        return network
 
     def start_from(self, other: "Network", same_classes: dict[int, int]) -> None:
         """Take another's weights. Its outputs carry over for `{class here: class there}`."""

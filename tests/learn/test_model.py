@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from napari_holo3d import InputError, load_model
+from napari_holo3d.analysis.scores import Scores
+from napari_holo3d.learn.trust import Trust
+from napari_holo3d.simulation.crops import simulate_crops
+from napari_holo3d.simulation.specimens import UNFAMILIAR_KINDS
+from shapes import OPTICS, shape_crops
+
+
+def test_a_prediction_does_not_depend_on_its_batch(model):
+    crops, _ = shape_crops(70, seed=2)
+    together = model.predict(crops, OPTICS)
+    np.testing.assert_allclose(together.sum(1), 1, atol=1e-5)
+    np.testing.assert_allclose(model.predict(crops[60:61], OPTICS), together[60:61], atol=1e-4)
+    assert model.predict(crops[:0], OPTICS).shape == (0, 2)
+
+
+def test_shapes_that_it_never_saw_are_flagged(model):
+    known, strange = shape_crops(100, 3)[0], shape_crops(50, 3, {"disc": (10, 10)})[0]
+    assert model.assess(known, OPTICS).unfamiliar.mean() <= 0.1
+    assert model.assess(strange, OPTICS).unfamiliar.mean() >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("crops", "cause"),
+    [(np.ones((2, 32, 32)), r"\(N, 2, H, W\)"), (np.full((1, 2, 32, 32), np.nan), "NaN")],
+)
+def test_bad_crops_are_refused(model, crops, cause):
+    with pytest.raises(InputError, match=cause):
+        model.predict(crops, OPTICS)
+
+
+def test_a_model_is_never_saved_over_another(model, tmp_path):
+    assert model.saved_as(tmp_path / "first.safetensors").name == "first"
+    with pytest.raises(InputError, match="already exists"):
+        model.save(tmp_path / "first.safetensors")
+
+
+def test_files_that_are_not_whole_models_are_refused(model, tmp_path):
+    path = tmp_path / "model.safetensors"
+    with pytest.raises(InputError, match="no model file"):
+        load_model(path)
+    model.save(path)
+    whole = path.read_bytes()
+    for content, cause in [
+        (whole[: len(whole) // 2], "not a whole"),
+        (safetensors.torch.save({"weight": torch.ones(1)}), "not a whole"),
+        (whole.replace(rb"\"format\": 1", rb"\"format\": 9"), "newer"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=cause):
+            load_model(path)
+
+
+def test_calibration_finds_a_known_temperature():
+    generator = torch.Generator().manual_seed(0)
+    logits = 2 * torch.randn(4000, 5, generator=generator)
+    targets = logits.softmax(1).multinomial(1, generator=generator)[:, 0]
+    trust = Trust(1)
+    trust.calibrate(2.5 * logits, targets, views=1)
+    assert trust.temperature.item() == pytest.approx(2.5, rel=0.06)
+
+
+def test_the_starter_sorts_new_simulated_crops_and_flags_other_shapes(optics):
+    starter = load_model("starter")
+    assert "trained on simulation" in starter.name
+    crops, labels = zip(*simulate_crops(optics, 200, seed=2027), strict=True)
+    probabilities, unfamiliar = starter.assess(crops, optics)
+    targets = np.array([starter.classes.index(label) for label in labels])
+    assert Scores(starter.card.classes, targets, probabilities).accuracy > 0.78
+    assert unfamiliar.mean() < 0.1
+    others = [crop for crop, _ in simulate_crops(optics, 40, 2027, kinds=UNFAMILIAR_KINDS)]
+    assert starter.assess(others, optics).unfamiliar.mean() >= 0.8
