@@ -22,6 +22,8 @@ WAVELENGTHS_UM = (0.45, 0.532, 0.65, 0.78)
 PIXELS_UM = (0.4, 0.5, 0.6, 0.75, 1.0, 1.5)
 PIXEL_SHARES = (0.1, 0.3, 0.2, 0.2, 0.12, 0.08)
 CROP_UM = 48
+# Its own simulator flatters it, and it is only ever used on other data.
+CAUTION = 1.25
 
 
 def simulated_crops(targets, rng):
@@ -49,6 +51,7 @@ def main():
     recipe = replace(recipe, epochs=EPOCHS, most_views=None, batch=64, augmentation=gentle)
     sides = examples[HELD_OUT:], examples[:HELD_OUT]
     model, _ = train_model(card, *sides, recipe, on_epoch=print, checkpoint=arguments.checkpoint)
+    model.trust.temperature *= CAUTION
     model.save(arguments.out, overwrite=True)
 
 

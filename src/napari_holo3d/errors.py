@@ -14,8 +14,9 @@ class UnknownContrastError(InputError):
 
     def __init__(
         self,
-        message: str = "The frames are background-subtracted, so their phase and class are unknown: "
-        "give the grey level that was subtracted as the background level (--background-level).",
+        message: str = "The frames are background-subtracted, so their phase and class are "
+        "unknown: give the grey level that was subtracted as the background level "
+        "(--background-level).",
     ) -> None:
         super().__init__(message)
 

@@ -86,7 +86,8 @@ class Optics:
         return self.wavelength_um / self.medium_index
 
     def __str__(self) -> str:
-        return f"{self.wavelength_um:g} µm light, {self.pixel_um:g} µm pixels, index {self.medium_index:g}"
+        sizes = f"{self.wavelength_um:g} µm light, {self.pixel_um:g} µm pixels"
+        return f"{sizes}, index {self.medium_index:g}"
 
 
 class DepthRange(NamedTuple):

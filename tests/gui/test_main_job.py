@@ -1,10 +1,13 @@
 """The whole job, by mouse and keyboard."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from napari_holo3d import Refocuser
+from napari_holo3d.gui.widgets.figures import FigureWindow
 
 
 def test_load_scrub_detect_refocus_label_train_classify_and_reopen(
@@ -88,3 +91,24 @@ def test_load_scrub_detect_refocus_label_train_classify_and_reopen(
     assert pd.isna(gui.state.current.manual_z_um)
     assert all(each.stale for each in gui.panel.classify_step.probabilities.predictions)
     assert "stale" in gui.panel.objects_step.crop.caption.text()
+
+
+def test_the_starter_runs_only_once_chosen_and_can_be_evaluated(detected, tmp_path):
+    gui, step = detected, detected.panel.classify_step
+    project = gui.state.project
+    project.set_label(project.objects.object_id, "2TRC")
+    gui.step("Classify")
+    gui.click(step.scope_buttons["project"])
+    assert "No model is chosen" in gui.notice
+    gui.session.learning.choose("starter")
+    gui.settle()
+    gui.click(step.evaluate_button)
+    window = step.findChild(FigureWindow)
+    assert "starter (trained on simulation) is right on" in window.caption.text()
+    assert window.tabs.tabText(0) == "Confusion matrix"
+    assert window.height() < 700
+    gui.session.learning.save_evaluation(gui.session.learning.evaluation, tmp_path)
+    gui.settle()
+    metrics = json.loads((tmp_path / "evaluation" / "metrics.json").read_text())
+    assert metrics["count"] == gui.state.object_count
+    window.close()

@@ -7,6 +7,7 @@ from typing import Self
 import torch
 from numpy.typing import ArrayLike, NDArray
 
+from napari_holo3d.learn.augmentation import Augmentation
 from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.optics.device import default_device
 from napari_holo3d.specs import Optics
@@ -66,8 +67,10 @@ class Examples:
         step = batch_size(self.volume)
         return (self[start : start + step] for start in range(0, len(self), step))
 
-    def planes(self) -> torch.Tensor:
-        """The network's input, with no augmentation."""
+    def planes(self, augmentation: Augmentation | None = None) -> torch.Tensor:
+        """The network's input."""
+        if augmentation:
+            return augmentation.planes(self.scattered, self.volume)
         pixel_um = self.volume.view_um / self.fields.shape[-1]
         return self.volume.planes(self.volume.resampled(self.scattered, pixel_um))
 

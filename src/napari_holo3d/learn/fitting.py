@@ -96,11 +96,8 @@ def _epoch(
     network.train()
     for step, rows in enumerate(batches, (number - 1) * len(batches)):
         progress(step, steps, "Training")
-        batch, augmentation = training[rows], recipe.augmentation
-        planes = (
-            augmentation.planes(batch.scattered, batch.volume) if augmentation else batch.planes()
-        )
-        logits = _logits(network, planes)
+        batch = training[rows]
+        logits = _logits(network, batch.planes(recipe.augmentation))
         loss = _loss(logits, batch.targets, weights, recipe.label_smoothing)
         for group in state.optimiser.param_groups:
             group["lr"] = recipe.rate_at((step + 0.5) / steps)

@@ -19,7 +19,7 @@ from napari_holo3d.learn.architectures import architecture_named
 from napari_holo3d.learn.checkpoints import weights_of
 from napari_holo3d.learn.examples import batch_size
 from napari_holo3d.learn.networks.base import Network
-from napari_holo3d.learn.trust import Trust
+from napari_holo3d.learn.trust import Trust, outline
 from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.optics.device import default_device
 from napari_holo3d.specs import Optics
@@ -126,18 +126,19 @@ class Model:
             )
         volume.check(images.shape, optics)
         probabilities = np.empty((len(images), len(self.classes)), np.float32)
-        strangeness, step = np.empty(len(images), np.float32), batch_size(volume)
+        unfamiliar, step = np.empty(len(images), bool), batch_size(volume)
         for start in range(0, len(images), step):
             rows = slice(start, start + step)
             scattered = volume.scattered(images[rows], optics)
             if not scattered.sum().isfinite():
                 raise InputError("The crops hold NaN or infinite values: leave those crops out.")
-            features = self.network.features(volume.planes(scattered))
+            planes = volume.planes(scattered)
+            features = self.network.features(planes)
             probabilities[rows] = (
                 self.trust.probabilities(self.network.head(features)).cpu().numpy()
             )
-            strangeness[rows] = self.trust.strangeness(features).cpu().numpy()
-        return Assessment(probabilities, strangeness > 1)
+            unfamiliar[rows] = self.trust.unfamiliar(features, outline(planes)).cpu().numpy()
+        return Assessment(probabilities, unfamiliar)
 
     def uncalibrated(self) -> Self:
         """The network's own probabilities, with no temperature and no flags."""

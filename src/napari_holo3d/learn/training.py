@@ -1,6 +1,5 @@
 """From labelled examples to a calibrated model."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +15,10 @@ from napari_holo3d.learn.fitting import Fit, fit, seeded
 from napari_holo3d.learn.model import Model, ModelCard, new_network
 from napari_holo3d.learn.networks.base import Network
 from napari_holo3d.learn.recipes import Recipe
-from napari_holo3d.learn.trust import Trust
+from napari_holo3d.learn.trust import Trust, outline
 from napari_holo3d.progress import Progress, silent
 
-_TRUST_VIEWS = 1200
+_TRUST_OBJECTS, _TRUST_VIEWS = 4000, 1200
 _MOST_VIEWS_EACH = 8
 
 
@@ -60,25 +59,28 @@ def _trust(
     network: Network, training: Examples, validation: Examples, augmentation: Augmentation | None
 ) -> Trust:
     trust = Trust(network.feature_count)
-    some = training[torch.randperm(len(training))[: 4 * _TRUST_VIEWS]]
-    trust.familiarise(_features(network, some, augmentation))
+    some = training[torch.randperm(len(training))[:_TRUST_OBJECTS]]
+    features, outlines = _views(network, some, augmentation)
+    trust.features.fit(features)
+    trust.outlines.fit(outlines)
     if len(validation):
         turned = augmentation and Augmentation(augmentation.defocus_um)
-        features = _features(network, validation, turned)
+        features, _ = _views(network, validation, turned)
         logits = network.head(features.flatten(0, 1))
         trust.calibrate(logits, validation.targets.repeat(len(features)), len(features))
     return trust
 
 
-def _features(
+def _views(
     network: Network, examples: Examples, augmentation: Augmentation | None
-) -> torch.Tensor:
-    """`(views, objects, features)`. The first view is the object as it is."""
-    views = [torch.cat([network.features(batch.planes()) for batch in examples.batches()])]
-    count = min(_MOST_VIEWS_EACH, math.ceil(_TRUST_VIEWS / len(examples)))
-    while augmentation and len(views) < count:
-        planes = (
-            augmentation.planes(batch.scattered, batch.volume) for batch in examples.batches()
-        )
-        views.append(torch.cat([network.features(each) for each in planes]))
-    return torch.stack(views)
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Features and outlines, `(views, objects, ...)`. The first view is the object as it is."""
+    count = min(_MOST_VIEWS_EACH, max(2, _TRUST_VIEWS // len(examples))) if augmentation else 1
+    features, outlines = [], []
+    for view in range(count):
+        for batch in examples.batches():
+            planes = batch.planes(augmentation if view else None)
+            features.append(network.features(planes))
+            outlines.append(outline(planes))
+    shape = count, len(examples), -1
+    return torch.cat(features).view(shape), torch.cat(outlines).view(shape)

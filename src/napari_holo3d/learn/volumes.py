@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_holo3d.errors import InputError
 from napari_holo3d.optics.device import to_tensor
 from napari_holo3d.optics.kernel import kernel_for
+from napari_holo3d.optics.refocus import amplitude_and_phase
 from napari_holo3d.specs import Optics
 
 _LANCZOS_LOBES = 6
@@ -114,13 +115,7 @@ def defocused(crops: ArrayLike, optics: Optics, defocus_um: ArrayLike) -> NDArra
     field = torch.complex(amplitude * phase.cos(), amplitude * phase.sin())
     kernel = kernel_for((field.shape[1], field.shape[2]), optics, field.device)
     field = torch.fft.ifft2(torch.fft.fft2(field) * kernel.transfer(to_tensor(defocus_um)))
-    return polar_images(field).cpu().numpy()
-
-
-def polar_images(field: torch.Tensor) -> torch.Tensor:
-    """`(..., 2, H, W)`: amplitude and phase. Several times as fast as `abs` and `angle`."""
-    real, imaginary = field.real.contiguous(), field.imag.contiguous()
-    return torch.stack([real.hypot(imaginary), imaginary.atan2(real)], -3)
+    return amplitude_and_phase(field)
 
 
 @lru_cache(maxsize=8)

@@ -87,5 +87,6 @@ class Refocuser:
 
 
 def amplitude_and_phase(field: torch.Tensor) -> NDArray[np.float32]:
-    """A complex field as a crop's two channels."""
-    return torch.stack([field.abs(), field.angle()]).cpu().numpy()
+    """Complex fields as crops, `(..., 2, H, W)`. Several times as fast as `abs` and `angle`."""
+    real, imaginary = field.real.contiguous(), field.imag.contiguous()
+    return torch.stack([real.hypot(imaginary), imaginary.atan2(real)], -3).cpu().numpy()

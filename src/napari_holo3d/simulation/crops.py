@@ -8,6 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from napari_holo3d.optics.kernel import kernel_for
+from napari_holo3d.optics.refocus import amplitude_and_phase
 from napari_holo3d.simulation.microscope import Microscope, Placed
 from napari_holo3d.simulation.scattering import scattered_field
 from napari_holo3d.simulation.specimens import CLASS_NAMES, specimen
@@ -50,5 +51,4 @@ def simulate_crop(
         rng.normal(-z_um, _FOCUS_ERROR_UM)
     )
     window = slice((side - crop_px) // 2, (side + crop_px) // 2)
-    field = torch.fft.ifft2(spectrum * back)[window, window].contiguous()
-    return torch.stack([field.real.hypot(field.imag), field.imag.atan2(field.real)]).cpu().numpy()
+    return amplitude_and_phase(torch.fft.ifft2(spectrum * back)[window, window])

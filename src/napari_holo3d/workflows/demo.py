@@ -14,6 +14,7 @@ from napari_holo3d.data.frames import open_frames
 from napari_holo3d.data.instruments import write_optics
 from napari_holo3d.data.project import Project
 from napari_holo3d.data.tables import write_csv
+from napari_holo3d.learn.model import load_model
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.simulation.sample import SampleRun, sample_run
 from napari_holo3d.specs import RunSettings
@@ -46,7 +47,8 @@ class DemoSummary:
             f"Detected {self.detected} objects in {self.frames} simulated frames, which hold "
             f"{self.simulated}.\n"
             f"Labelled {labelled} from the simulator's truth, in place of a person, and trained "
-            f"fast3d on them.\nClassified the other {rest}:\n\n{self.counts.to_string()}\n\n"
+            f"fast3d on them,\nstarting from the starter model, which is trained on simulation.\n"
+            f"Classified the other {rest}:\n\n{self.counts.to_string()}\n\n"
             f"Accuracy on those {rest} simulated objects: {self.accuracy:.0%}."
         )
 
@@ -87,7 +89,8 @@ def _analyse_sample(folder: Path, progress: Progress) -> DemoSummary:
             project.set_label(objects.index, label)
 
         model_path = folder / "model.safetensors"
-        model = train_project(project, progress=progress).model.saved_as(model_path)
+        model = train_project(project, init=load_model("starter"), progress=progress).model
+        model = model.saved_as(model_path)
         rest = truth.drop(labels.index)
         classify_objects(project, model, rest.index, progress)
         export_csv(project, folder / "objects.csv")
