@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
+from torch.optim.swa_utils import update_bn
 
 from napari_holo3d.errors import Cancelled, InputError
 from napari_holo3d.learn.checkpoints import Epoch, TrainingState
@@ -18,6 +19,8 @@ from napari_holo3d.learn.networks.base import Network
 from napari_holo3d.learn.recipes import Recipe
 from napari_holo3d.optics.device import default_device
 from napari_holo3d.progress import Progress, silent
+
+_SETTLING_OBJECTS = 2000
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ def fit(
     network.eval()
     # An annealed run ends at its best. Choosing among its epochs would only fit the validation set.
     if recipe.annealed and not cancelled:
+        with seeded(seed):
+            _settle_batch_norms(network, training, recipe)
         return Fit(state.history, state.history[-1], cancelled, converged=True)
     network.load_state_dict(state.best_weights)
     return Fit(state.history, state.best, cancelled, converged=stalled())
@@ -112,6 +117,13 @@ def _epoch(
     return Epoch(
         number, *scores, *_validate(network, validation, weights), time.perf_counter() - start
     )
+
+
+def _settle_batch_norms(network: Network, training: Examples, recipe: Recipe) -> None:
+    """Their statistics are of augmented objects, which are noisier than those to be predicted."""
+    some = torch.randperm(len(training))[:_SETTLING_OBJECTS]
+    batches = some.tensor_split(math.ceil(len(some) / recipe.batch))
+    update_bn((training[rows].planes(recipe.plain_augmentation) for rows in batches), network)
 
 
 def _logits(network: Network, planes: torch.Tensor) -> torch.Tensor:

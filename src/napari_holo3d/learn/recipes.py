@@ -36,6 +36,11 @@ class Recipe:
     label_smoothing: float = 0.0
     most_views: int | None = None
 
+    @property
+    def plain_augmentation(self) -> Augmentation | None:
+        """Only the changes that real objects show too: rotation, flips and defocus."""
+        return self.augmentation and Augmentation(self.augmentation.defocus_um)
+
     def epochs_for(self, count: int) -> int:
         """The most epochs on `count` objects."""
         if self.most_views is None:

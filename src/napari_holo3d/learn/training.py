@@ -50,22 +50,19 @@ def train_model(
         network.start_from(init.network, pairs)
     outcome = fit(network, training, validation, recipe, seed, progress, on_epoch, checkpoint)
     with seeded(seed), torch.no_grad():
-        trust = _trust(network, training, validation, recipe.augmentation)
+        trust = _trust(network, training, validation, recipe)
     curves = np.array([epoch[1:5] for epoch in outcome.history], np.float32)
     return Model(card, network, trust, card.architecture, curves), outcome
 
 
-def _trust(
-    network: Network, training: Examples, validation: Examples, augmentation: Augmentation | None
-) -> Trust:
+def _trust(network: Network, training: Examples, validation: Examples, recipe: Recipe) -> Trust:
     trust = Trust(network.feature_count)
     some = training[torch.randperm(len(training))[:_TRUST_OBJECTS]]
-    features, outlines = _views(network, some, augmentation)
+    features, outlines = _views(network, some, recipe.augmentation)
     trust.features.fit(features)
     trust.outlines.fit(outlines)
     if len(validation):
-        turned = augmentation and Augmentation(augmentation.defocus_um)
-        features, _ = _views(network, validation, turned)
+        features, _ = _views(network, validation, recipe.plain_augmentation)
         logits = network.head(features.flatten(0, 1))
         trust.calibrate(logits, validation.targets.repeat(len(features)), len(features))
     return trust

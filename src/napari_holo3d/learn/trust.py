@@ -80,7 +80,7 @@ class Trust(nn.Module):
 
 
 def outline(planes: torch.Tensor) -> torch.Tensor:
-    """How an object's light is shared among coarse and fine detail, and from its middle outwards."""
+    """How an object's light is shared among coarse and fine detail, and among rings."""
     field = planes[:, planes.shape[1] // 2].contiguous()
     bands, rings = _zones(field.shape[-1], field.device)
     by_band = energy(torch.fft.fft2(field, norm="forward")).flatten(1) @ bands

@@ -1,8 +1,8 @@
 """The angular-spectrum transfer function, which every propagation in the package uses."""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
 
 import torch
 
@@ -54,24 +54,21 @@ class Kernel:
         """The whole kernel, shaped `(*dz_um.shape, height, width)`, in FFT order."""
         return _unfold(self._rows(dz_um, slice(None)), self.shape[0], -2)
 
-    def half_strips(self, dz_um: float, rows_each: int) -> Iterator[tuple[slice, torch.Tensor]]:
-        """`strips`, for only the rows 0 to `height // 2`."""
+    def rows_at(self, dz_um: float) -> Callable[[slice], torch.Tensor]:
+        """Gives strips of the rows 0 to `height // 2`, for images that outgrow the cache."""
         far_field = self._far_field(dz_um)
-        for top in range(0, self.shape[0] // 2 + 1, rows_each):
-            rows = slice(top, top + rows_each)
-            values = self._rows(dz_um, rows) if far_field is None else far_field[rows]
-            yield slice(top, top + len(values)), values
+        return partial(self._rows, dz_um) if far_field is None else far_field.__getitem__
 
-    def strips(self, dz_um: float, rows_each: int) -> Iterator[tuple[slice, torch.Tensor]]:
-        """The kernel as (rows, values), a strip at a time, for images that outgrow the cache."""
+    def mirrored(self, top: int, values: torch.Tensor) -> Iterator[tuple[slice, torch.Tensor]]:
+        """(rows, values) of a strip from `rows_at`, and of its mirror image in the other half."""
         height = self.shape[0]
-        for rows, values in self.half_strips(dz_um, rows_each):
-            yield rows, values
-            top = rows.start
-            first, stop = max(top, 1), min(top + len(values), (height + 1) // 2)
-            if first < stop:
-                mirrored = slice(height - stop + 1, height - first + 1)
-                yield mirrored, values[first - top : stop - top].flip(0)
+        yield slice(top, top + len(values)), values
+        first, stop = max(top, 1), min(top + len(values), (height + 1) // 2)
+        if first < stop:
+            yield (
+                slice(height - stop + 1, height - first + 1),
+                values[first - top : stop - top].flip(0),
+            )
 
     def _rows(self, dz_um: float | torch.Tensor, rows: slice) -> torch.Tensor:
         """Some of the kernel's rows 0 to `height // 2`. Row `-r` equals row `r`."""

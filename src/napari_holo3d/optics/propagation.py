@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from napari_holo3d.errors import InputError
 from napari_holo3d.optics.device import new_image, to_tensor
 from napari_holo3d.optics.kernel import Kernel, kernel_for, spread_px
+from napari_holo3d.optics.parallel import on_all_cores
 from napari_holo3d.specs import Optics, checked_depth
 
-_STRIP_PIXELS = 2**18
+_STRIP_PIXELS = 3 * 2**16
 _PATCH_STRIP_PIXELS = 2**16
 _TILE_ROWS = 8  # complex values in a cache line, which makes the transposition cheap
 _SPECTRA_KEPT = 2
@@ -77,16 +78,18 @@ class Wave:
     def field(self, dz_um: float) -> torch.Tensor:
         """The complex field `dz_um` along the light."""
         field = new_image(self.source.shape, True, self.source.device)
-        for rows, strip in self._strips(dz_um):
-            field[rows] = strip
+        self._transform(dz_um, field.__setitem__)
         return field
 
     def amplitude(self, dz_um: float) -> torch.Tensor:
         """The modulus of `field(dz_um)`, without ever holding the whole field."""
         amplitude = new_image(self.source.shape, False, self.source.device)
-        for rows, strip in self._strips(dz_um):
+
+        def store(rows: slice, strip: torch.Tensor) -> None:
             squares = torch.view_as_real(strip).square_()
             torch.add(squares[..., 0], squares[..., 1], out=amplitude[rows]).sqrt_()
+
+        self._transform(dz_um, store)
         return amplitude
 
     def patch(self, dz_um: float, top: int, left: int, size: int) -> torch.Tensor:
@@ -114,28 +117,33 @@ class Wave:
             patch[down.target, across.target] += unit * moved
         return patch
 
-    def _strips(self, dz_um: float) -> Iterator[tuple[slice, torch.Tensor]]:
-        """The inverse FFT, one axis at a time, in strips that stay in the processor's cache."""
-        dz_um = checked_depth(dz_um)
+    def _transform(self, dz_um: float, store: Callable[[slice, torch.Tensor], None]) -> None:
+        """The inverse FFT, one axis at a time, in strips that stay in a core's cache."""
         height, width = self.source.shape
-        kernel = self._kernel(dz_um)
-        padded_width = kernel.shape[0]
+        kernel = self._kernel(checked_depth(dz_um))
+        padded_width, kernel_rows = kernel.shape[0], kernel.rows_at(dz_um)
         step = _STRIP_PIXELS // max(kernel.shape) if self.source.is_cpu else padded_width
-        tiles_per_strip = max(1, step // _TILE_ROWS)
-        with self._lock:
-            spectrum = self._spectrum(kernel)
-            tiles = self._tiles(padded_width)
-            for columns, transfer in kernel.strips(dz_um, step):
+        step, tiles_per_strip = max(1, step), max(1, step // _TILE_ROWS)
+
+        def down_columns(first: int) -> None:
+            for columns, transfer in kernel.mirrored(
+                first, kernel_rows(slice(first, first + step))
+            ):
                 halfway = torch.fft.ifft(spectrum[columns] * transfer, norm="forward")
                 if columns.start == 0:
                     halfway[0] += self.surround
                 halfway = halfway[:, : len(tiles) * _TILE_ROWS].unflatten(1, (-1, _TILE_ROWS))
                 tiles[:, columns] = halfway.transpose(0, 1)
-            for first in range(0, len(tiles), tiles_per_strip):
-                halfway = tiles[first : first + tiles_per_strip].transpose(1, 2)
-                strip = torch.fft.ifft(halfway, norm="forward").flatten(0, 1)
-                top = first * _TILE_ROWS
-                yield slice(top, top + len(strip)), strip[: height - top, :width]
+
+        def along_rows(first: int) -> None:
+            halfway = tiles[first : first + tiles_per_strip].transpose(1, 2)
+            strip, top = torch.fft.ifft(halfway, norm="forward").flatten(0, 1), first * _TILE_ROWS
+            store(slice(top, top + len(strip)), strip[: height - top, :width])
+
+        with self._lock:
+            spectrum, tiles = self._spectrum(kernel), self._tiles(padded_width)
+            list(on_all_cores(down_columns, range(0, padded_width // 2 + 1, step)))
+            list(on_all_cores(along_rows, range(0, len(tiles), tiles_per_strip)))
 
     def _kernel(self, dz_um: float) -> Kernel:
         """The kernel, transposed like the spectrum, whose padding holds the light's spread."""
@@ -195,8 +203,9 @@ def _moved_window(
     half = torch.fft.rfft(image, width).T
     forward, mirrored = half.new_empty(2, len(half), rows.stop - rows.start)
     step = max(1, _PATCH_STRIP_PIXELS // height) if image.is_cpu else width
-    for strip, transfer in kernel.half_strips(dz_um, step):
-        spectrum = torch.fft.fft(half[strip], height)
+    kernel_rows = kernel.rows_at(dz_um)
+    for strip in (slice(first, first + step) for first in range(0, len(half), step)):
+        spectrum, transfer = torch.fft.fft(half[strip], height), kernel_rows(strip)
         forward[strip] = torch.fft.ifft(spectrum * transfer)[:, rows]
         # A real image's other half spectrum is this one's conjugate, and the kernel is even.
         mirrored[strip] = torch.fft.fft(spectrum.conj_physical_().mul_(transfer))[:, rows] / height

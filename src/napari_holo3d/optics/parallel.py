@@ -1,0 +1,42 @@
+"""Small pieces of work, one to a core.
+
+Torch splits each operation among the cores. On pieces that fit in a core's cache, it is quicker to
+give each core whole pieces.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import torch
+
+from napari_holo3d.optics.device import default_device
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def on_all_cores(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
+    """`map`, on as many threads as torch may use. Within such work, it is a plain `map`."""
+    cores = torch.get_num_threads()
+    if cores == 1 or default_device().type != "cpu":
+        return map(work, pieces)
+    # A pool for each calling thread, so that scrubbing never queues behind a long job.
+    return _pool(cores, threading.get_ident(), os.getpid()).map(work, pieces)
+
+
+@cache
+def _pool(cores: int, caller: int, process: int) -> ThreadPoolExecutor:
+    pool, all_started = ThreadPoolExecutor(cores, "holo3d-core"), threading.Barrier(cores)
+
+    def keep_to_one_core(_: int) -> None:
+        torch.get_num_threads()  # Torch sets a thread up on first use, which would undo this.
+        torch.set_num_threads(1)
+        all_started.wait()
+
+    list(pool.map(keep_to_one_core, range(cores)))
+    torch.set_num_threads(cores)  # The last value is also the default for new threads.
+    return pool
