@@ -15,6 +15,15 @@ contributions:
     - id: napari-holo3d.sample_run
       title: Simulate a run of holograms
       python_name: napari_holo3d.gui.contributions:sample_layers
+    - id: napari-holo3d.point_source_run
+      title: Simulate point-source holograms
+      python_name: napari_holo3d.gui.contributions:point_source_layers
+    - id: napari-holo3d.off_axis_run
+      title: Simulate off-axis holograms
+      python_name: napari_holo3d.gui.contributions:off_axis_layers
+    - id: napari-holo3d.phase_shift_run
+      title: Simulate phase-shifting holograms
+      python_name: napari_holo3d.gui.contributions:phase_shift_layers
   widgets:
     - command: napari-holo3d.panel
       display_name: Holograms
@@ -33,3 +42,12 @@ contributions:
     - command: napari-holo3d.sample_run
       key: simulated-run
       display_name: In-line holograms of algae (simulated)
+    - command: napari-holo3d.point_source_run
+      key: simulated-point-source
+      display_name: Point-source holograms of algae (simulated)
+    - command: napari-holo3d.off_axis_run
+      key: simulated-off-axis
+      display_name: Off-axis holograms of algae (simulated)
+    - command: napari-holo3d.phase_shift_run
+      key: simulated-phase-shift
+      display_name: Phase-shifting holograms of algae (simulated)

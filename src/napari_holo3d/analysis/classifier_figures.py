@@ -1,6 +1,7 @@
 """Figures of a classifier's training and of its scores."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,10 +49,10 @@ def class_scores(scores: Scores) -> Figure:
     return figure
 
 
-def accuracy_by_defocus(accuracies: pd.Series) -> Figure:
-    """From accuracies indexed by the defocus in µm."""
+def accuracy_by_defocus(accuracies: Mapping[float, float]) -> Figure:
+    """From the accuracy at each defocus in µm."""
     figure, (axes,) = new_figure()
-    axes.plot(accuracies.index, accuracies, "o-", color=BLUE, clip_on=False)
+    axes.plot(list(accuracies), list(accuracies.values()), "o-", color=BLUE, clip_on=False)
     axes.set(
         xlabel="Defocus (µm)", ylabel="Accuracy", ylim=(0, 1), title="Accuracy against defocus"
     )
@@ -133,6 +134,22 @@ def class_histogram(counts: Mapping[str, int]) -> Figure:
     figure, (axes,) = new_figure()
     axes.bar_label(axes.bar(plain(counts), list(counts.values()), color=BLUE))
     axes.set(ylabel="Objects", title="Labels by class")
+    return figure
+
+
+def picture_grid(rows: Mapping[str, Mapping[str, NDArray[Any]]], title: str) -> Figure:
+    """Grey pictures, by the name of their row and of their column."""
+    columns = len(next(iter(rows.values())))
+    figure = Figure((1.9 * columns, 1.9 * len(rows) + 0.4), 130, layout="constrained")
+    for line, (name, pictures) in zip(
+        figure.subplots(len(rows), columns), rows.items(), strict=True
+    ):
+        line[0].set_ylabel(name)
+        for axes, (caption, picture) in zip(line, pictures.items(), strict=True):
+            axes.imshow(picture, cmap="gray")
+            axes.set(xticks=[], yticks=[])
+            axes.set_title(caption if axes.get_subplotspec().is_first_row() else "", size=10)
+    figure.suptitle(title)
     return figure
 
 

@@ -1,6 +1,7 @@
 """The list of commands, and the one place where a user's mistake becomes a sentence."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -17,6 +18,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": viewer.demo,
     "gui": viewer.gui,
     "reconstruct": holograms.reconstruct,
+    "all-in-focus": holograms.all_in_focus,
     "focus": holograms.focus,
     "detect": holograms.detect,
     "import": exchange.import_,
@@ -24,6 +26,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "classify": learning.classify,
     "evaluate": studies.evaluate,
     "compare": studies.compare,
+    "phase-study": studies.phase_study,
     "export": exchange.export,
     "simulate": simulation.simulate,
 }
@@ -59,7 +62,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = app(arguments, prog_name="holo3d", standalone_mode=False) or 0
+        status = (
+            app(
+                _joined_steps(sys.argv[1:] if arguments is None else arguments),
+                prog_name="holo3d",
+                standalone_mode=False,
+            )
+            or 0
+        )
     except Cancelled:
         status = _INTERRUPTED
     except typer.TyperException as error:
@@ -75,3 +85,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if status == _INTERRUPTED:
         tell("Interrupted.")
     return status
+
+
+def _joined_steps(arguments: Sequence[str]) -> list[str]:
+    """`--steps-deg 0 90` as one word, since an option can't take any number of them."""
+    words: list[str] = []
+    for word in arguments:
+        if words and words[-1].startswith("--steps-deg") and re.fullmatch(r"[-+−.\d,°\s]+", word):
+            words[-1] += f" {word}" if "=" in words[-1] else f"={word}"
+        else:
+            words.append(word)
+    return words

@@ -24,13 +24,17 @@ def reconstruct(
         Path, Option(metavar="FILE", help=".npy: the complex field. .tif: amplitude and phase.")
     ],
     options: RecordingOptions,
+    twin_suppression: Annotated[
+        bool, Option("--twin-suppression", help="Remove the twin image of an in-line hologram.")
+    ] = False,
+    unwrap: Annotated[bool, Option("--unwrap", help="Unwrap the phase in a .tif.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Reconstruct every frame at one depth."""
     from napari_holo3d.data.field_files import check_field_output
     from napari_holo3d.data.frames import open_frames
 
-    check_field_output(out, overwrite)
+    check_field_output(out, overwrite, needs_tiff=unwrap)
     z_um, settings, frames = checked_depth(z_um), options.settings(), open_frames(inputs)
 
     from napari_holo3d.workflows import reconstruction
@@ -38,7 +42,33 @@ def reconstruct(
 
     with progress_bar() as progress:
         recording = Recording(frames, settings, progress)
-        notes = reconstruction.reconstruct(recording, z_um, out, overwrite, progress)
+        notes = reconstruction.reconstruct(
+            recording, z_um, out, overwrite, progress, twin_suppression, unwrap
+        )
+    tell(*notes)
+    print(f"Wrote {out}")
+
+
+def all_in_focus(
+    inputs: Inputs,
+    z_range_um: ZRange,
+    out: Annotated[Path, Option(metavar="FILE", help="A .tif of the amplitude and its depths.")],
+    options: RecordingOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make each frame sharp at all depths at once, with a depth map."""
+    from napari_holo3d.data.field_files import check_field_output
+    from napari_holo3d.data.frames import open_frames
+
+    check_field_output(out, overwrite, needs_tiff=True)
+    z_range, settings, frames = DepthRange.of(z_range_um), options.settings(), open_frames(inputs)
+
+    from napari_holo3d.workflows.reconstruction import write_all_in_focus
+    from napari_holo3d.workflows.recording import Recording
+
+    with progress_bar() as progress:
+        recording = Recording(frames, settings, progress)
+        notes = write_all_in_focus(recording, z_range, out, overwrite, progress)
     tell(*notes)
     print(f"Wrote {out}")
 
@@ -90,7 +120,9 @@ def detect(
     classifier = None if model is None else load_model(model)
     with filling_project(folder, crop_px) as project, progress_bar() as progress:
         if classifier:
-            classifier.card.volume.check((project.crop_px,) * 2, settings.optics)
+            classifier.card.volume.check(
+                (project.crop_px,) * 2, settings.optics_at(sum(z_range) / 2)
+            )
         summary = detect_frames(project, frames, settings, z_range, progress)
         tell(*summary.notes)
         print(summary)

@@ -8,7 +8,15 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from napari_holo3d.errors import InputError
-from napari_holo3d.specs import Optics, RunSettings, Sample
+from napari_holo3d.specs import (
+    Geometry,
+    GeometryKind,
+    Optics,
+    RunSettings,
+    Sample,
+    parse_reference,
+    parse_steps,
+)
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Hologram files, stacks or folders.")]
 ProjectArgument = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
@@ -93,8 +101,41 @@ class RecordingOptions(OpticsOptions):
         ),
     ] = None
 
+    geometry: Annotated[
+        GeometryKind | None, Option(help="How the light was arranged. The default is `inline`.")
+    ] = None
+    source_distance_um: Annotated[
+        float | None, Option(metavar="L", help="point-source: from the source to the sensor.")
+    ] = None
+    steps_deg: Annotated[
+        str | None,
+        Option(metavar="0 90 ...", help="phase-shift: each input's step. Else they are estimated."),
+    ] = None
+    step_count: Annotated[
+        int | None,
+        Option(metavar="N", help="phase-shift: unknown steps in each hologram of a run."),
+    ] = None
+    reference: Annotated[
+        str | None,
+        Option(metavar="FILE_OR_LEVEL", help="phase-shift: the reference beam's intensity."),
+    ] = None
+    flip: Annotated[
+        bool, Option("--flip", help="Take the other side band, or sign of estimated steps.")
+    ] = False
+    remove_tilt: Annotated[
+        bool, Option("--remove-tilt", help="phase-shift: level a slightly off-axis phase.")
+    ] = False
+
     def settings(self, stored: Sequence[RunSettings] = ()) -> RunSettings:
         background = tuple(str(path.expanduser().resolve()) for path in self.background or ())
-        return RunSettings(
-            self.optics(stored), self.sample or "flowing", background, self.background_level
+        geometry = Geometry(
+            self.geometry or "inline",
+            self.source_distance_um,
+            parse_steps(self.steps_deg or ""),
+            self.step_count,
+            parse_reference(self.reference or ""),
+            self.flip,
+            self.remove_tilt,
         )
+        sample = self.sample or "flowing"
+        return RunSettings(self.optics(stored), sample, background, self.background_level, geometry)

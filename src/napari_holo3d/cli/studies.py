@@ -65,3 +65,21 @@ def compare(
         with progress_bar() as progress:
             table = study.run(progress)
     print(table_text(table))
+
+
+def phase_study(
+    out: _Out,
+    reduced: Annotated[
+        bool, Option("--reduced", help="Images of 128 pixels, not 512, for a machine with no GPU.")
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run the phase-only paper's study, on simulated objects. Run again, it resumes."""
+    from napari_holo3d.workflows.phase_study import PhaseStudy
+
+    study = PhaseStudy(out, reduced, overwrite)
+    if not reduced:
+        tell("With no GPU this takes an hour or more. --reduced takes a few minutes.")
+    with progress_bar() as progress:
+        table = study.run(progress)
+    print(f"Accuracy on simulated objects:\n{table.round(3).to_string(index=False, na_rep='')}")

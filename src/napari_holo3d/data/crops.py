@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -24,6 +24,13 @@ class Crop:
     image: NDArray[np.floating]
     settings: RunSettings
     contrast_known: bool = True
+    pixel_um: float | None = None
+
+    @property
+    def optics(self) -> Optics:
+        """The run's optics, with this crop's own pixel size if it has one."""
+        optics = self.settings.optics
+        return optics if self.pixel_um is None else replace(optics, pixel_um=self.pixel_um)
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,7 @@ class CropStore:
         with self._database.transaction():
             row = {
                 "settings_id": self._runs.settings_id(crop.settings),
+                "pixel_um": crop.optics.pixel_um,
                 "contrast_known": crop.contrast_known,
                 "digest": crop_digest(crop.image),
             }
@@ -68,18 +76,19 @@ class CropStore:
     def of(self, object_id: str) -> Crop:
         """An object's crop, in float32."""
         rows = self._database.execute(
-            "SELECT pixels, json, contrast_known FROM objects JOIN crops USING (crop_id)"
-            " JOIN crop_pixels USING (crop_id) JOIN settings USING (settings_id)"
-            " WHERE object_id = ?",
+            "SELECT pixels, json, contrast_known, crops.pixel_um FROM objects"
+            " JOIN crops USING (crop_id) JOIN crop_pixels USING (crop_id)"
+            " JOIN settings USING (settings_id) WHERE object_id = ?",
             object_id,
         )
         if not rows:
             raise InputError(f"The project has no object {object_id!r}.")
-        pixels, settings, known = rows[0]
+        pixels, settings, known, pixel_um = rows[0]
         return Crop(
             self._decoded(pixels)[0].astype(np.float32),
             RunSettings.from_json(settings),
             bool(known),
+            pixel_um,
         )
 
     def digests(self, object_ids: Sequence[str]) -> NDArray[np.int64]:
@@ -105,7 +114,8 @@ class CropStore:
         step = max(1, _BATCH_BYTES // (_STORED_TYPE.itemsize * int(np.prod(self._shape))))
         for start in range(0, len(object_ids), step):
             rows = self._database.execute(
-                "SELECT s.json, object_id, crop_id, pixels FROM json_each(?) AS wanted"
+                "SELECT s.json, crops.pixel_um, object_id, crop_id, pixels"
+                " FROM json_each(?) AS wanted"
                 " JOIN objects ON object_id = wanted.value JOIN crops USING (crop_id)"
                 " JOIN crop_pixels USING (crop_id) JOIN settings AS s USING (settings_id)",
                 as_list(object_ids[start : start + step]),
@@ -113,13 +123,12 @@ class CropStore:
             place = {
                 object_id: index for index, object_id in enumerate(object_ids[start : start + step])
             }
-            rows.sort(key=lambda row: place[row[1]])
-            for settings, group in groupby(rows, key=lambda row: row[0]):
-                _, ids, crop_ids, pixels = zip(*group, strict=True)
+            rows.sort(key=lambda row: place[row[2]])
+            for (settings, pixel_um), group in groupby(rows, key=lambda row: row[:2]):
+                _, _, ids, crop_ids, pixels = zip(*group, strict=True)
                 images = self._decoded(bytearray().join(pixels))
-                yield CropBatch(
-                    list(ids), list(crop_ids), images, RunSettings.from_json(settings).optics
-                )
+                optics = replace(RunSettings.from_json(settings).optics, pixel_um=pixel_um)
+                yield CropBatch(list(ids), list(crop_ids), images, optics)
 
     def _decoded(self, pixels: bytes | bytearray) -> NDArray[np.float16]:
         return np.frombuffer(pixels, _STORED_TYPE).reshape(-1, *self._shape)

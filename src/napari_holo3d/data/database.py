@@ -9,6 +9,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from napari_holo3d.data.files import writing
@@ -29,6 +30,9 @@ _REMEDIES = {
     "SQLITE_CANTOPEN": "check that its folder is still there and can be written to",
     "SQLITE_IOERR": "check that its disk is still there and has space",
 }
+
+# Ids come back from tables as NumPy integers, which SQLite would bind as bytes and never match.
+sqlite3.register_adapter(np.int64, int)
 
 
 def as_list(values: Iterable[Any]) -> str:

@@ -1,67 +1,66 @@
-"""Reconstructed fields as files, written a frame at a time."""
+"""Reconstructions as files, written a frame at a time. A number stands for a frame full of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from napari_holo3d.data.files import check_output, writing
 from napari_holo3d.data.image_files import TIFF_SUFFIXES
 from napari_holo3d.errors import InputError
 
 
-def check_field_output(path: Path, overwrite: bool) -> None:
-    """Refuse a name that `write_fields` could not use."""
-    if path.suffix.lower() not in (".npy", *TIFF_SUFFIXES):
-        raise InputError(
-            f"{path} is neither .npy (the complex field) nor .tif (amplitude and phase): "
-            "end its name with one of those."
-        )
+def check_field_output(path: Path, overwrite: bool, needs_tiff: bool = False) -> None:
+    """Refuse a name that could not be written."""
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        if needs_tiff:
+            raise InputError(f"{path} can't hold those pictures: end its name with .tif.")
+        if path.suffix.lower() != ".npy":
+            raise InputError(
+                f"{path} is neither .npy (the complex field) nor .tif (amplitude and phase): "
+                "end its name with one of those."
+            )
     check_output(path, overwrite)
 
 
-def write_fields(
-    path: Path,
-    fields: Iterable[NDArray[np.complex64]],
-    shape: tuple[int, ...],
-    pixel_um: float,
-    overwrite: bool = False,
+def write_complex(
+    path: Path, fields: Iterable[ArrayLike], shape: tuple[int, ...], overwrite: bool = False
 ) -> None:
-    """Write 2D fields as one array of `shape`, which has a frame axis only for several frames."""
-    check_field_output(path, overwrite)
-    with writing(path, overwrite) as partial:
-        if path.suffix.lower() == ".npy":
-            _write_complex(partial, fields, shape)
-        else:
-            _write_amplitude_and_phase(partial, fields, shape, pixel_um)
-
-
-def _write_complex(
-    path: Path, fields: Iterable[NDArray[np.complex64]], shape: tuple[int, ...]
-) -> None:
-    with path.open("wb") as file:
+    """Write 2D fields as one `.npy` of `shape`, which has a frame axis only for several frames."""
+    with writing(path, overwrite) as partial, partial.open("wb") as file:
         header = {"descr": "<c8", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
         for field in fields:
-            file.write(np.ascontiguousarray(field, "<c8").data)
+            file.write(np.ascontiguousarray(np.broadcast_to(field, shape[-2:]), "<c8").data)
 
 
-def _write_amplitude_and_phase(
-    path: Path, fields: Iterable[NDArray[np.complex64]], shape: tuple[int, ...], pixel_um: float
+def write_channels(
+    path: Path,
+    pictures: Iterable[ArrayLike],
+    shape: tuple[int, ...],
+    names: Sequence[str],
+    pixel_um: float,
+    overwrite: bool = False,
 ) -> None:
-    tifffile.imwrite(
-        path,
-        (plane for field in fields for plane in (np.abs(field), np.angle(field))),
-        shape=(*shape[:-2], 2, *shape[-2:]),
-        dtype=np.float32,
-        imagej=True,
-        resolution=(1 / pixel_um, 1 / pixel_um),
-        metadata={
-            "axes": "TCYX" if len(shape) > 2 else "CYX",
-            "unit": "um",
-            "mode": "grayscale",
-            "Labels": ["amplitude", "phase"] * int(np.prod(shape[:-2])),
-        },
+    """Write `(channels, H, W)` pictures as an ImageJ hyperstack, with its scale."""
+    each = (len(names), *shape[-2:])
+    planes = (
+        plane.astype(np.float32) for picture in pictures for plane in np.broadcast_to(picture, each)
     )
+    with writing(path, overwrite) as partial:
+        tifffile.imwrite(
+            partial,
+            planes,
+            shape=(*shape[:-2], *each),
+            dtype=np.float32,
+            imagej=True,
+            resolution=(1 / pixel_um, 1 / pixel_um),
+            metadata={
+                "axes": "TCYX" if len(shape) > 2 else "CYX",
+                "unit": "um",
+                "mode": "grayscale",
+                "Labels": list(names) * int(np.prod(shape[:-2])),
+            },
+        )

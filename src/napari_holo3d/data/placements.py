@@ -198,4 +198,4 @@ class PlacementStore:
         return object_id
 
     def _crop_columns(self, crop: Crop) -> dict[str, Any]:
-        return {"crop_id": self._crops.add(crop), "pixel_um": crop.settings.optics.pixel_um}
+        return {"crop_id": self._crops.add(crop), "pixel_um": crop.optics.pixel_um}

@@ -1,5 +1,6 @@
 """A project's runs and their frames."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,6 +92,9 @@ class RunStore:
                 "INSERT OR IGNORE INTO frames (run_id, path, page, number) VALUES (?, ?, ?, -1)",
                 ((run_id, self._stored(path), page) for path, page in sources),
             )
+            self._keep_step_order(
+                run_id, sources if settings.geometry.kind == "phase-shift" else ()
+            )
             self._renumber()
         return run_id
 
@@ -139,10 +143,25 @@ class RunStore:
         inside = path.is_relative_to(self._folder)
         return path.relative_to(self._folder).as_posix() if inside else str(path)
 
+    def _keep_step_order(self, run_id: int, steps: Sequence[FrameSource]) -> None:
+        database = self._database
+        if not steps:
+            database.execute(
+                "UPDATE frames SET step_order = NULL WHERE run_id = ? AND step_order NOT NULL",
+                run_id,
+            )
+        first = database.value("SELECT coalesce(max(step_order), 0) + 1 FROM frames")
+        database.execute_many(
+            "UPDATE frames SET step_order = ? WHERE path = ? AND page = ?",
+            ((order, self._stored(path), page) for order, (path, page) in enumerate(steps, first)),
+        )
+
     def _renumber(self) -> None:
-        rows = self._database.execute("SELECT run_id, path, page, frame_id, number FROM frames")
+        rows = self._database.execute(
+            "SELECT run_id, path, page, frame_id, number, step_order FROM frames"
+        )
         rank = {path: place for place, path in enumerate(natural_order({row[1] for row in rows}))}
-        rows.sort(key=lambda row: (row[0], rank[row[1]], row[2]))
+        rows.sort(key=lambda row: (row[0], row[5] or math.inf, rank[row[1]], row[2]))
         self._database.execute_many(
             "UPDATE frames SET number = ? WHERE frame_id = ?",
             ((number, row[3]) for number, row in enumerate(rows) if number != row[4]),

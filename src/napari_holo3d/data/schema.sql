@@ -29,6 +29,7 @@ CREATE TABLE frames (
     path TEXT NOT NULL,              -- relative if it is inside the project folder
     page INTEGER NOT NULL,
     number INTEGER NOT NULL,         -- for people; it shifts when files are added
+    step_order INTEGER,              -- phase steps keep the order that they were given in
     time_s REAL,
     status TEXT NOT NULL DEFAULT 'pending' CHECK (status IN ('pending', 'done', 'skipped')),
     note TEXT,                       -- why it was skipped
@@ -45,6 +46,7 @@ CREATE INDEX frames_by_number ON frames (number);
 CREATE TABLE crops (
     crop_id INTEGER PRIMARY KEY AUTOINCREMENT,
     settings_id INTEGER NOT NULL REFERENCES settings,
+    pixel_um REAL NOT NULL,          -- under a point source, it depends on the depth
     contrast_known INTEGER NOT NULL,
     digest INTEGER NOT NULL
 );

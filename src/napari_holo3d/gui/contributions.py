@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from napari_holo3d.specs import GeometryKind, RunSettings
+
 METADATA_KEY = "holo3d"
-"""In a layer's metadata: `project` (its folder) on the objects, `optics` on sample data."""
+"""In a layer's metadata: `project` (its folder) on the objects, `settings` on sample data."""
 
 SAMPLE_NAME = "Simulated algae"
 _ENTRIES_TO_TRY = 200
@@ -37,13 +40,21 @@ def write_objects(path: str, data: Any, attributes: dict[str, Any]) -> list[str]
     return [path]
 
 
-def sample_layers() -> list[tuple[Any, dict[str, Any], str]]:
-    """A simulated run, which carries its optics for the panel to take."""
+def sample_layers(kind: GeometryKind = "inline") -> list[tuple[Any, dict[str, Any], str]]:
+    """A simulated run, which carries its settings for the panel to take."""
     from napari_holo3d.simulation.sample import sample_run
 
-    sample = sample_run()
-    facts = {"optics": sample.optics, "z_range_um": tuple(sample.z_range_um)}
+    sample = sample_run(kind)
+    facts = {
+        "settings": RunSettings(sample.optics, geometry=sample.geometry),
+        "z_range_um": tuple(sample.z_range_um),
+    }
     return [(sample.frames, {"name": SAMPLE_NAME, "metadata": {METADATA_KEY: facts}}, "image")]
+
+
+point_source_layers = partial(sample_layers, "point-source")
+off_axis_layers = partial(sample_layers, "off-axis")
+phase_shift_layers = partial(sample_layers, "phase-shift")
 
 
 def _open_in_panel(path: str | Sequence[str]) -> list[Any]:

@@ -9,6 +9,7 @@ from napari_holo3d.errors import InputError
 from napari_holo3d.learn.augmentation import Augmentation
 from napari_holo3d.learn.networks.base import Network
 from napari_holo3d.learn.networks.fast import Fast3d, FourierNetwork
+from napari_holo3d.learn.networks.phase import LEAST_SIDE, PhaseNetwork
 from napari_holo3d.learn.networks.residual import ResidualNetwork
 from napari_holo3d.learn.recipes import Recipe
 from napari_holo3d.learn.volumes import Volume
@@ -98,6 +99,11 @@ _ARCHITECTURES = {
         lambda crop: crop,
         lambda classes, _: ResidualNetwork(classes, volumetric=False),
         _paper_recipe,
+    ),
+    "phase2d": Architecture(
+        lambda crop: Volume.across(crop.view_um, max(crop.side, LEAST_SIDE), crop.optics),
+        lambda classes, volume: PhaseNetwork(classes, volume.side),
+        lambda _: Recipe(7e-4, 0, batch=54, epochs=50, augmentation=Augmentation(), balance=0),
     ),
     "fourier": Architecture(_fast_plane, _fourier_network, _fast_recipe),
 }

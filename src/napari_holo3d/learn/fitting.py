@@ -83,7 +83,12 @@ def fit(
             _settle_batch_norms(network, training, recipe)
         return Fit(state.history, state.history[-1], cancelled, converged=True)
     network.load_state_dict(state.best_weights)
-    return Fit(state.history, state.best, cancelled, converged=stalled())
+    return Fit(
+        state.history,
+        state.best,
+        cancelled,
+        converged=stalled() or not (cancelled or recipe.patience),
+    )
 
 
 def _epoch(

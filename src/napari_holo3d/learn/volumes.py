@@ -88,6 +88,8 @@ class Volume:
     ) -> torch.Tensor:
         """Scattered fields on other pixels, brought to this volume's view and detail."""
         side = side or self.side
+        if scattered.shape[-2:] == (side, side) and pixel_um == self.optics.pixel_um:
+            return scattered
         step, detail = self.view_um / side / pixel_um, max(1, self.optics.pixel_um / pixel_um)
         down, across = (
             _interpolation(length, side, step, detail, scattered.device)

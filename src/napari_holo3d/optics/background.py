@@ -1,6 +1,7 @@
 """Background correction: from raw intensity to a hologram whose empty parts are 1."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from napari_holo3d.optics.device import to_tensor
 
 # Where the background is dimmer than this share of its bright parts, a frame holds only noise.
 _DARK_SHARE = 0.04
+_EVEN_SHARE = 0.5
+_MIXED_SIZES = "The background frames differ in size: use frames from one camera setting."
 _FIELD_STOP_SHARE = 0.15
 _ILLUMINATION_CELLS = 48
 _ILLUMINATION_BLUR_CELLS = 4.0
@@ -73,18 +76,72 @@ def normalise(
     return ratio.div_(exposure).masked_fill_(~lit, 1)
 
 
+def normalise_field(field: torch.Tensor, background: torch.Tensor | None = None) -> torch.Tensor:
+    """A field over its background, in place, so that empty parts are 1 whatever the path length.
+
+    A field with no even part, such as a rough object's, only gets a mean amplitude of 1.
+    """
+    if background is not None:
+        if background.shape != field.shape:
+            raise InputError(
+                f"The background is {_size(background)} pixels but the frame is {_size(field)}: "
+                "use a background from the same camera settings."
+            )
+        power = background.real.square().addcmul_(background.imag, background.imag)
+        dark = power <= _DARK_SHARE**2 * _sample(power).quantile(0.9)
+        field.mul_(background.conj()).div_(power).masked_fill_(dark, math.nan)
+    sample = _sample(field)
+    sample = sample[sample.isfinite()]
+    strength, mean = sample.abs().mean().item(), sample.mean().item()
+    if not strength > 0:
+        raise UnreadableFrameError("The frames hold no fringes: check that the beams interfere.")
+    if abs(mean) > _EVEN_SHARE * strength:
+        turned = sample * (abs(mean) / mean)
+        field *= abs(mean) / mean / complex(turned.real.median(), turned.imag.median())
+    else:
+        field *= 1 / strength
+    return field if background is None else field.masked_fill_(dark, 1)
+
+
+def without_tilt(field: torch.Tensor) -> torch.Tensor:
+    """A field, in place, less the median slope of its phase."""
+    for lag in (1, 8):
+        for view in (field, field.T):
+            slope = _sample(view[:, lag:] * view[:, :-lag].conj()).angle().median() / lag
+            view *= (-1j * slope * torch.arange(view.shape[1], device=field.device)).exp()
+    return field
+
+
+def median_field(fields: Iterable[torch.Tensor]) -> torch.Tensor:
+    """Each pixel's median over complex fields, after evening out their drift in phase."""
+    aligned: list[torch.Tensor] = []
+    for field in fields:
+        if aligned:
+            if field.shape != aligned[0].shape:
+                raise InputError(_MIXED_SIZES)
+            field = field * (_sample(aligned[0]) * _sample(field).conj()).sum().sgn()
+        aligned.append(field)
+    return torch.view_as_complex(_median([torch.view_as_real(field) for field in aligned]))
+
+
 def median_background(frames: Iterable[ArrayLike]) -> NDArray[np.float32]:
     """Each pixel's median over frames of one size, after evening out their flicker."""
     images = [checked_frame(frame) for frame in frames]
     if len({image.shape for image in images}) > 1:
-        raise InputError(
-            "The background frames differ in size: use frames from one camera setting."
-        )
+        raise InputError(_MIXED_SIZES)
     levels = torch.stack([_sample(image).mean() for image in images]).clamp(min=1e-30)
-    gains = (levels.median() / levels)[:, None, None]
-    strips = zip(*(image.split(32) for image in images), strict=True)
-    medians = [np.median((torch.stack(strip) * gains).cpu().numpy(), axis=0) for strip in strips]
-    return np.concatenate(medians)
+    gains = levels.median() / levels
+    return _median([image * gain for image, gain in zip(images, gains, strict=True)]).cpu().numpy()
+
+
+def _median(images: Sequence[torch.Tensor]) -> torch.Tensor:
+    """A strip at a time. NumPy's vectorised sort is several times as fast as its median."""
+    middle = [(len(images) - 1) // 2, len(images) // 2]
+    strips = zip(*(image.split(16) for image in images), strict=True)
+    medians = (
+        np.sort(torch.stack(strip, -1).cpu().numpy())[..., middle].mean(-1) for strip in strips
+    )
+    return to_tensor(np.concatenate(list(medians)))
 
 
 def estimate_illumination(frame: torch.Tensor) -> torch.Tensor:

@@ -29,6 +29,7 @@ _COLUMNS = {
     "focus_quality": float,
     "focus_at_limit": bool,
     "radius_px": float,
+    "pixel_um": float,
     "signal_to_noise": float,
 }
 # A faint patch that never comes to a focus is more often uneven light than an object.
@@ -47,8 +48,9 @@ class Detections:
     Attributes
     ----------
     table : a row for each object. `y_px`, `x_px` and `z_um` place its centre. `focus_quality` and
-        `focus_at_limit` are as in `Focus`. `radius_px` is that of a circle round it, and
-        `signal_to_noise` is its peak energy over that of the speckle.
+        `focus_at_limit` are as in `Focus`. `radius_px` is that of a circle round it,
+        `pixel_um` is that of its crop, and `signal_to_noise` is its peak energy over that of the
+        speckle.
     images : `(N, 2, crop_px, crop_px)`, the amplitude and phase of each object in focus.
     contrast_known : false for a subtracted frame with no level, whose images have arbitrary scale.
     """
@@ -72,6 +74,7 @@ def detect(
     background: ArrayLike | None = None,
     crop_px: int = DEFAULT_CROP_PX,
     background_level: float | None = None,
+    source_distance_um: float | None = None,
 ) -> Detections:
     """Find, focus and crop every object in a frame.
 
@@ -83,8 +86,9 @@ def detect(
     background : the light with no sample in it. Without one, dust is found as objects.
     crop_px : the side of each crop.
     background_level : the grey level that was taken away, for a background-subtracted frame.
+    source_distance_um : from a point source to the sensor. Without it the light is parallel.
     """
-    view = Refocuser(frame, optics, background, background_level)
+    view = Refocuser(frame, optics, background, background_level, source_distance_um)
     return detect_objects(view, z_range_um, crop_px)
 
 
@@ -97,7 +101,7 @@ def detect_objects(
     """`detect`, for a frame that is already open."""
     crop_px = checked_crop_px(crop_px)
     light = Scattered.of(view)
-    z_range = light.searchable(DepthRange.of(z_range_um))
+    z_range = light.searchable(view.beam.equivalent_range(DepthRange.of(z_range_um)))
     band = _one_grid(light.passband(z_range), z_range)
     shrinkage = light.shrinkage(band.ceiling)
     coarse = light.coarsened(shrinkage)
@@ -118,7 +122,9 @@ def detect_objects(
         z_um, quality, at_limit = closeup.focus().within(z_range)
         if at_limit and piece.signal_to_noise < _LEAST_UNFOCUSED_SIGNAL:
             continue
-        rows.append((y_px, x_px, z_um, quality, at_limit, radius_px, piece.signal_to_noise))
+        true_um = view.beam.true_um(z_um)
+        sizes = radius_px, view.pixel_um(true_um)
+        rows.append((y_px, x_px, true_um, quality, at_limit, *sizes, piece.signal_to_noise))
         images.append(amplitude_and_phase(closeup.crop(z_um, crop_px)))
     table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
     crops = np.array(images, np.float32).reshape(-1, 2, crop_px, crop_px)

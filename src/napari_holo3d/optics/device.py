@@ -14,7 +14,9 @@ def default_device() -> torch.device:
 
 
 def to_tensor(array: ArrayLike) -> torch.Tensor:
-    """A float32 or complex64 copy on the default device."""
+    """float32 or complex64 on the default device. An array is copied, and a tensor is not."""
+    if isinstance(array, torch.Tensor):
+        return array.to(default_device(), torch.complex64 if array.is_complex() else torch.float32)
     dtype = np.complex64 if np.iscomplexobj(array) else np.float32
     return torch.from_numpy(np.array(array, dtype, order="C")).to(default_device())
 

@@ -51,6 +51,7 @@ def autofocus(
     optics: Optics,
     z_range_um: Iterable[float],
     background: ArrayLike | None = None,
+    source_distance_um: float | None = None,
 ) -> Focus:
     """The depth at which a frame is sharpest, which is that of its most distinct objects.
 
@@ -60,8 +61,9 @@ def autofocus(
     optics : the instrument's.
     z_range_um : the nearest and farthest depths to search.
     background : the light with no sample in it. Without one it is estimated from the frame.
+    source_distance_um : from a point source to the sensor. Without it the light is parallel.
     """
-    return focus_frame(Refocuser(frame, optics, background), z_range_um)
+    return focus_frame(Refocuser(frame, optics, background, None, source_distance_um), z_range_um)
 
 
 def focus_frame(view: Refocuser, z_range_um: Iterable[float], progress: Progress = silent) -> Focus:
@@ -80,7 +82,7 @@ def _search(
     view: Refocuser, z_range: DepthRange, point: tuple[float, float] | None, progress: Progress
 ) -> Focus:
     light = Scattered.of(view)
-    z_range = light.searchable(z_range)
+    z_range = light.searchable(view.beam.equivalent_range(z_range))
     band = light.passband(z_range)
     depths = band.depths(z_range, beyond=2)
     if point is None:
@@ -94,7 +96,9 @@ def _search(
     peak = Closeup.of(view, band, point, peak, radius_px).focus()
     shown = (depths >= z_range.near_um) & (depths <= z_range.far_um)
     curve = scores[:, 0] / (scores[:, 0].max() or 1)
-    return Focus(*peak.within(z_range), depths[shown], curve[shown])
+    z_um, quality, at_limit = peak.within(z_range)
+    true_um = view.beam.true_um
+    return Focus(true_um(z_um), quality, at_limit, true_um(depths[shown]), curve[shown])
 
 
 def _frame_scores(

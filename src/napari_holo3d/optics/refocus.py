@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_holo3d.errors import UnknownContrastError
 from napari_holo3d.optics.background import checked_frame, is_subtracted, normalise
 from napari_holo3d.optics.propagation import Wave
-from napari_holo3d.specs import Optics, checked_depth
+from napari_holo3d.specs import Beam, Optics
 
 
 class Refocuser:
@@ -19,6 +19,7 @@ class Refocuser:
     optics : the instrument's.
     background : the light with no sample in it. Without one it is estimated from the frame.
     background_level : the grey level that was taken away, for a background-subtracted frame.
+    source_distance_um : from a point source to the sensor. Without it the light is parallel.
 
     Attributes
     ----------
@@ -39,9 +40,10 @@ class Refocuser:
         optics: Optics,
         background: ArrayLike | None = None,
         background_level: float | None = None,
+        source_distance_um: float | None = None,
     ) -> None:
         pixels = checked_frame(frame)
-        self.optics = optics
+        self.optics, self.beam = optics, Beam(source_distance_um)
         self.shape: tuple[int, int] = (pixels.shape[0], pixels.shape[1])
         self.contrast_known = not (
             background is None and background_level is None and is_subtracted(pixels)
@@ -56,7 +58,7 @@ class Refocuser:
 
     def amplitude(self, z_um: float) -> NDArray[np.float32]:
         """The amplitude at depth `z_um`, shaped like the frame. Empty water is 1."""
-        return self._wave.amplitude(-checked_depth(z_um)).cpu().numpy()
+        return self._wave.amplitude(-self.beam.equivalent_um(z_um)).cpu().numpy()
 
     def field(self, z_um: float) -> NDArray[np.complex64]:
         """The complex field at depth `z_um`, shaped like the frame."""
@@ -64,16 +66,21 @@ class Refocuser:
 
     def phase(self, z_um: float) -> NDArray[np.float32]:
         """The wrapped phase in radians: positive in objects of higher index than the medium."""
-        return self._true_field(z_um).angle().cpu().numpy()
+        field = self._true_field(z_um)
+        return field.imag.contiguous().atan2_(field.real.contiguous()).cpu().numpy()
+
+    def pixel_um(self, z_um: float) -> float:
+        """The size of a pixel at this depth, which under a point source is not the sensor's."""
+        return self.optics.pixel_um / self.beam.magnification(z_um)
 
     def crop(self, y_px: float, x_px: float, z_um: float, crop_px: int) -> NDArray[np.float32]:
         """`(2, crop_px, crop_px)`: amplitude and phase around a point, empty beyond the frame."""
-        return amplitude_and_phase(self.patch(y_px, x_px, z_um, crop_px))
+        return amplitude_and_phase(self.patch(y_px, x_px, self.beam.equivalent_um(z_um), crop_px))
 
-    def patch(self, y_px: float, x_px: float, z_um: float, size_px: int) -> torch.Tensor:
-        """The complex field in a square around a point, at less cost than the whole of it."""
+    def patch(self, y_px: float, x_px: float, equivalent_um: float, size_px: int) -> torch.Tensor:
+        """The complex field in a square around a point, at a depth in parallel light."""
         top, left = (round(centre) - size_px // 2 for centre in (y_px, x_px))
-        return self._wave.patch(-checked_depth(z_um), top, left, size_px)
+        return self._wave.patch(-equivalent_um, top, left, size_px)
 
     @property
     def surround(self) -> complex:
@@ -83,7 +90,7 @@ class Refocuser:
     def _true_field(self, z_um: float) -> torch.Tensor:
         if not self.contrast_known:
             raise UnknownContrastError
-        return self._wave.field(-checked_depth(z_um))
+        return self._wave.field(-self.beam.equivalent_um(z_um))
 
 
 def amplitude_and_phase(field: torch.Tensor) -> NDArray[np.float32]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from napari_holo3d.optics.device import default_device, to_tensor
 from napari_holo3d.optics.kernel import kernel_for
 from napari_holo3d.optics.propagation import fft_size
+from napari_holo3d.optics.scattered import energy
 from napari_holo3d.specs import Optics
 
 
@@ -46,7 +47,13 @@ class Microscope:
     def intensity(
         self, shape: tuple[int, int], objects: Iterable[Placed], margin_px: int = 192
     ) -> torch.Tensor:
-        """The hologram, free of noise. Light from up to `margin_px` beyond the frame counts."""
+        """The in-line hologram, free of noise."""
+        return energy(self.field(shape, objects, margin_px))
+
+    def field(
+        self, shape: tuple[int, int], objects: Iterable[Placed], margin_px: int = 192
+    ) -> torch.Tensor:
+        """The light at the sensor. Objects up to `margin_px` beyond the frame count."""
         padded = fft_size(shape[0] + 2 * margin_px), fft_size(shape[1] + 2 * margin_px)
         optics = replace(
             self.optics, numerical_aperture=self.optics.numerical_aperture or self.aperture
@@ -58,8 +65,7 @@ class Microscope:
             rows, columns = (offsets + at - len(scattered) // 2 for at in (y_px, x_px))
             plane[rows[:, None] % padded[0], columns % padded[1]] = scattered
             spectrum.addcmul_(torch.fft.fft2(plane), kernel.transfer(z_um))
-        field = torch.fft.ifft2(spectrum)[: shape[0], : shape[1]]
-        return (1 + field.real).square() + field.imag.square()
+        return 1 + torch.fft.ifft2(spectrum)[: shape[0], : shape[1]]
 
     def noisy(self, intensity: torch.Tensor, rng: Generator) -> torch.Tensor:
         """With shot noise and speckle."""
@@ -71,7 +77,9 @@ class Microscope:
         shot = white * self.noise * (0.2 + 0.8 * intensity).sqrt()
         return intensity + shot + stray * (self.speckle / stray.std())
 
-    def frame(self, signal: torch.Tensor, light: torch.Tensor, rng: Generator) -> NDArray[np.uint8]:
-        """An 8-bit frame, under `light` in grey levels that flickers a little."""
-        grey = self.noisy(signal, rng) * light * rng.uniform(0.96, 1.04)
+    def frame(
+        self, signal: torch.Tensor, light: torch.Tensor, rng: Generator, flicker: float = 0.04
+    ) -> NDArray[np.uint8]:
+        """An 8-bit frame, under `light` in grey levels."""
+        grey = self.noisy(signal, rng) * light * rng.uniform(1 - flicker, 1 + flicker)
         return grey.round().clamp(0, 255).byte().cpu().numpy()

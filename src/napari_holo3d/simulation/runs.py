@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count as counting
 from itertools import islice
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from napari_holo3d.simulation.crops import CULTURE_SHARES
 from napari_holo3d.simulation.microscope import Microscope, Placed
 from napari_holo3d.simulation.scattering import scattered_field
 from napari_holo3d.simulation.specimens import CLASS_NAMES, specimen
-from napari_holo3d.specs import DepthRange, Optics
+from napari_holo3d.specs import Beam, DepthRange, Geometry, Optics
 
 _TRUTH_TYPES = {"frame": int, "object": int, "label": str, "y_px": int, "x_px": int, "z_um": float}
 _CLEARANCE_UM = 45.0
@@ -33,6 +34,7 @@ class SampleRun(NamedTuple):
     optics: Optics
     z_range_um: DepthRange
     truth: pd.DataFrame
+    geometry: Geometry = Geometry()
 
 
 def simulate_run(
@@ -60,16 +62,36 @@ def simulate_frames(
         )
     rng, microscope, numbers = np.random.default_rng(seed), Microscope(optics), counting()
     light = _light(microscope, shape, z_range_um, rng)
-    near, far = z_range_um
     for frame in counting():
-        rows, objects = [], []
-        for y_px, x_px in _places(shape, rng.poisson(per_frame), optics, rng):
-            label = str(rng.choice(CLASS_NAMES, p=CULTURE_SHARES))
-            z_um = near + (far - near) * rng.uniform(0.07, 0.93)
-            objects.append(Placed(scattered_field(specimen(label, rng), optics), y_px, x_px, z_um))
-            rows.append((frame, next(numbers), label, y_px, x_px, z_um))
-        truth = pd.DataFrame(rows, columns=list(_TRUTH_TYPES)).astype(_TRUTH_TYPES)
-        yield microscope.frame(microscope.intensity(shape, objects), light, rng), truth
+        found = list(random_objects(shape, rng.poisson(per_frame), optics, z_range_um, rng, Beam()))
+        signal = microscope.intensity(shape, [placed for placed, _ in found])
+        truth = truth_table([(frame, next(numbers), *row) for _, row in found])
+        yield microscope.frame(signal, light, rng), truth
+
+
+def random_objects(
+    shape: tuple[int, int],
+    count: int,
+    optics: Optics,
+    z_range_um: DepthRange,
+    rng: Generator,
+    beam: Beam,
+) -> Iterator[tuple[Placed, tuple[str, int, int, float]]]:
+    """Objects that are clear of each other, each with its (label, y_px, x_px, z_um)."""
+    near, far = z_range_um
+
+    def optics_at(z_um: float) -> Optics:
+        return replace(optics, pixel_um=optics.pixel_um / beam.magnification(z_um))
+
+    for y_px, x_px in _places(shape, count, optics_at(far), rng):
+        label = str(rng.choice(CLASS_NAMES, p=CULTURE_SHARES))
+        z_um = near + (far - near) * rng.uniform(0.07, 0.93)
+        scattered = scattered_field(specimen(label, rng), optics_at(z_um))
+        yield Placed(scattered, y_px, x_px, beam.equivalent_um(z_um)), (label, y_px, x_px, z_um)
+
+
+def truth_table(rows: Iterable[tuple[int, int, str, int, int, float]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(_TRUTH_TYPES)).astype(_TRUTH_TYPES)
 
 
 def _places(

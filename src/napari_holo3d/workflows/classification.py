@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
@@ -37,8 +37,10 @@ def classify_objects(
     objects = project.select(object_ids)
     if object_ids is None and objects.empty:
         raise InputError("The project has no objects to classify: detect or import some first.")
-    for run_id in objects.run_id.unique():
-        model.card.volume.check((project.crop_px,) * 2, project.runs.get(run_id).settings.optics)
+    for run_id, pixels_um in objects.groupby("run_id").pixel_um:
+        for pixel_um in pixels_um.min(), pixels_um.max():
+            optics = replace(project.runs.get(run_id).settings.optics, pixel_um=pixel_um)
+            model.card.volume.check((project.crop_px,) * 2, optics)
     summary = ClassificationSummary(model.name, Counter(dict.fromkeys(model.classes, 0)))
     project.predictions.add_model(model.model_id, model.name, model.classes)
     for batch in project.crops.batches(objects.object_id.tolist()):

@@ -46,7 +46,7 @@ def detect_frames(
     """Add frames to a project, and search them alone, even where they join a longer run."""
     run = attach_run(project, Recording(frames, settings, progress), progress)
     table, given = project.runs.frames(run.run_id), set(frames.sources)
-    sources = zip(table.path, table.page, strict=True)
+    sources = list(zip(table.path, table.page, strict=True))[:: run.recording.frames_each]
     indices = [index for index, source in enumerate(sources) if source in given]
     return detect_run(run, z_range_um, indices, progress)
 
@@ -63,7 +63,7 @@ def detect_run(
     over. Objects that a person has labelled, moved, refocused, added or deleted stay as they are.
     """
     z_range = DepthRange.of(z_range_um)
-    project, summary = run.project, DetectionSummary()
+    project, summary = run.project, DetectionSummary(notes=run.recording.notes)
     frames = project.runs.frames(run.run_id).set_index("frame_id").loc[run.frame_ids]
     wanted = list(range(len(frames)) if indices is None else indices)
     contrast_known = True
@@ -122,8 +122,10 @@ def _placed(found: Detections, settings: RunSettings) -> list[tuple[Placement, C
     rows = found.table.rename(columns={"z_um": "auto_z_um"})
     rows = rows[[name for name in Placement.__dataclass_fields__ if name in rows]]
     return [
-        (Placement(**row), Crop(image, settings, found.contrast_known))
-        for row, image in zip(rows.to_dict("records"), found.images, strict=True)
+        (Placement(**row), Crop(image, settings, found.contrast_known, pixel_um))
+        for row, image, pixel_um in zip(
+            rows.to_dict("records"), found.images, found.table.pixel_um, strict=True
+        )
     ]
 
 
@@ -136,7 +138,8 @@ def _search_key(run: Run, z_range: DepthRange, path: Path) -> str:
 
 def _still_objects_note(run: Run, z_range: DepthRange, moving: int) -> list[str]:
     """A still slide vanishes into its own median, as dust should. Only the user knows which."""
-    background = Refocuser(run.recording.background(0), run.recording.settings.optics)
+    settings, distance_um = run.recording.settings, run.recording.settings.beam.source_distance_um
+    background = Refocuser(run.recording.background(0), settings.optics, None, None, distance_um)
     still = len(detect_objects(background, z_range, run.project.crop_px).table)
     if not still:
         return []

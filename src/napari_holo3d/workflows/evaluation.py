@@ -1,7 +1,7 @@
 """Measure a model on labelled objects that it was not trained on."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -32,10 +32,10 @@ class Evaluation:
 
     model: Model
     scores: Scores
-    unfamiliar: int
-    defocus_um: float
-    by_defocus: pd.Series
-    notes: list[str]
+    unfamiliar: int | None = None
+    defocus_um: float = 0.0
+    by_defocus: dict[float, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         blur = f", defocused by up to {self.defocus_um:g} µm" if self.defocus_um else ""
@@ -49,11 +49,12 @@ class Evaluation:
             "confusion-matrix": draw.confusion_matrix(self.scores),
             "f1-matrix": draw.f1_matrices({"F1-score matrix": self.scores}),
             "class-scores": draw.class_scores(self.scores),
-            "defocus": draw.accuracy_by_defocus(self.by_defocus),
             "calibration": draw.calibration(self.scores),
             "roc-and-precision-recall": draw.roc_and_precision_recall(self.scores),
             "training": draw.training_curves(self.model.curves),
         }
+        if self.by_defocus:
+            figures["defocus"] = draw.accuracy_by_defocus(self.by_defocus)
         for figure in figures.values():
             figure.suptitle(self.model.name, size=9, color="grey", parse_math=False)
         return figures
@@ -73,7 +74,7 @@ class Evaluation:
             "model_id": self.model.model_id,
             "classes": scores.classes,
             "confusion": scores.confusion.tolist(),
-            "accuracy_by_defocus_um": self.by_defocus.to_dict(),
+            "accuracy_by_defocus_um": self.by_defocus,
             "notes": self.notes,
         }
         write_figures(self.figures(), folder)
@@ -99,17 +100,15 @@ def evaluate_model(
     scores, unfamiliar = score_objects(
         project, model, objects, random_defocus(objects, limit), progress
     )
-    augmentation = recipe_for(model.card).augmentation
-    reach = 2 * max(
-        limit, augmentation.defocus_um if augmentation else model.card.volume.depth_of_field_um
-    )
+    augmentation, volume = recipe_for(model.card).augmentation, model.card.volume
+    reach = 2 * max(limit, augmentation.defocus_um if augmentation else 0, volume.depth_of_field_um)
     some = objects.sample(min(len(objects), _CURVE_OBJECTS), random_state=0)
     curve = {}
     for done, distance in enumerate(np.linspace(-reach, reach, _CURVE_POINTS).round(2).tolist()):
         step = holding(progress, done, _CURVE_POINTS, "Measuring against defocus")
         distances = np.full(len(some), distance)
         curve[distance] = score_objects(project, model, some, distances, step)[0].accuracy
-    return Evaluation(model, scores, unfamiliar, limit, pd.Series(curve), notes)
+    return Evaluation(model, scores, unfamiliar, limit, curve, notes)
 
 
 def random_defocus(objects: pd.DataFrame, limit_um: float) -> NDArray[np.float64]:

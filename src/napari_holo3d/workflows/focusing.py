@@ -29,10 +29,10 @@ def focus_frames(
     """Focus each frame alone, so the frames may be unrelated and of any size."""
     z_range = DepthRange.of(z_range_um)
     recording = Recording(frames, replace(settings, sample="still"))
-    for index, source in enumerate(frames.sources):
-        step = holding(progress, index, len(frames), "Focusing")
-        progress(index, len(frames), "Focusing")
-        row = FrameFocus(str(source.path), index)
+    for index, source in enumerate(frames.sources[:: recording.frames_each]):
+        step = holding(progress, index, len(recording), "Focusing")
+        progress(index, len(recording), "Focusing")
+        row = FrameFocus(str(source.path), index * recording.frames_each)
         try:
             focus = focus_frame(recording.view(index), z_range, step)
         except UnreadableFrameError as error:

@@ -2,23 +2,28 @@
 
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from napari_holo3d.data.frames import Frames, open_frames
 from napari_holo3d.data.image_files import Images
-from napari_holo3d.errors import UnreadableFrameError
+from napari_holo3d.errors import InputError, UnreadableFrameError
 from napari_holo3d.optics.background import (
-    checked_frame,
     estimate_illumination,
     is_subtracted,
     median_background,
+    median_field,
+    normalise_field,
 )
+from napari_holo3d.optics.device import to_tensor
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import RunSettings
+from napari_holo3d.workflows.holograms import Holograms
 
 BackgroundMethod = Literal["given", "median of the run", "estimated from each frame"]
 
@@ -28,81 +33,109 @@ _MAX_MEDIAN_FRAMES = 31
 
 
 class Recording:
-    """A run's frames, each ready to refocus against the run's background. Threads may share one.
+    """A run's holograms, each ready to refocus against the background. Threads may share one.
 
-    Making one reads the background and tries a frame, so bad input fails here, before anything is
-    stored.
+    Making one reads the background and tries a hologram, so bad input fails here, before anything
+    is stored. Hologram `index` starts at frame `index * frames_each`.
     """
 
     def __init__(self, frames: Images, settings: RunSettings, progress: Progress = silent) -> None:
         self.frames, self.settings = frames, settings
+        self._holograms = Holograms(settings.geometry, len(frames))
+        self.frames_each = self._holograms.frames_each
         self._lock = threading.Lock()
         self._latest: tuple[int, Refocuser] | None = None
-        self._background: NDArray[np.float32] | None = None
+        self._background: torch.Tensor | None = None
         self.background_method: BackgroundMethod = "estimated from each frame"
         if settings.background:
-            given = open_frames(settings.background)
-            self._background = median_background(given[index] for index in _spread(len(given)))
-            self.background_method = "given"
-        elif settings.sample == "flowing" and len(frames) >= MIN_MEDIAN_FRAMES:
+            self._background, self.background_method = self._given_background(), "given"
+        elif settings.sample == "flowing" and len(self) >= MIN_MEDIAN_FRAMES:
             self._background = self._run_median(progress)
             if self._background is not None:
                 self.background_method = "median of the run"
         self.frame_shape = self._first_readable_view().shape
 
     def __len__(self) -> int:
-        return len(self.frames)
+        return self._holograms.count(self.frames)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was found out about the geometry, for the user to check."""
+        if self.settings.geometry.steps_deg or not self._holograms.steps_deg:
+            return []
+        steps = ", ".join(f"{step:.0f}" for step in self._holograms.steps_deg)
+        return [f"The steps are estimated as {steps}°. Their opposites fit as well (--flip)."]
 
     def view(self, index: int) -> Refocuser:
-        """One frame's refocuser. The latest is kept, so asking again costs nothing."""
+        """One hologram's refocuser. The latest is kept, so asking again costs nothing."""
         with self._lock:
             if self._latest is None or self._latest[0] != index:
                 self._latest = index, self._new_view(index)
             return self._latest[1]
 
-    def background(self, index: int) -> NDArray[np.float32]:
-        """The background in use for a frame."""
+    def first_frame(self, index: int) -> NDArray[Any]:
+        """A hologram as the camera recorded it."""
+        return self.frames[index * self.frames_each]
+
+    def background(self, index: int) -> NDArray[Any]:
+        """The background in use for a hologram: an intensity, or a complex field."""
         if self._background is not None:
-            return self._background
-        return estimate_illumination(checked_frame(np.real(self.frames[index]))).cpu().numpy()
+            return self._background.cpu().numpy()
+        hologram = self._holograms.read(self.frames, index)
+        if hologram.is_complex():
+            return np.ones(hologram.shape, np.complex64)
+        return estimate_illumination(hologram).cpu().numpy()
 
     def frame_name(self, index: int) -> str:
-        """How to name a frame to a person."""
+        """How to name a hologram to a person."""
         if not isinstance(self.frames, Frames):
-            return f"frame {index}"
-        path, page = self.frames.sources[index]
+            return f"frame {index * self.frames_each}"
+        path, page = self.frames.sources[index * self.frames_each]
         return f"{path.name}, page {page + 1}" if page else path.name
 
     def _new_view(self, index: int) -> Refocuser:
-        frame, background = self.frames[index], self._background
+        settings, background = self.settings, self._background
         try:
-            if background is not None and background.shape != frame.shape:
+            hologram = self._holograms.read(self.frames, index)
+            if background is not None and background.shape != hologram.shape:
                 raise UnreadableFrameError(
-                    f"The frame is {frame.shape[1]} × {frame.shape[0]} pixels but the background "
-                    f"({self.background_method}) is {background.shape[1]} × {background.shape[0]}: "
-                    "use frames and a background of one size."
+                    f"The frame is {hologram.shape[1]} × {hologram.shape[0]} pixels but the "
+                    f"background ({self.background_method}) is {background.shape[1]} × "
+                    f"{background.shape[0]}: use frames and a background of one size."
                 )
-            return Refocuser(
-                frame, self.settings.optics, background, self.settings.background_level
-            )
+            if settings.geometry.gives_fields or (hologram.is_complex() and background is not None):
+                hologram, background = normalise_field(hologram, background), None
+            lighting = background, settings.background_level, settings.geometry.source_distance_um
+            return Refocuser(hologram, settings.optics, *lighting)
         except UnreadableFrameError as error:
-            raise UnreadableFrameError(f"{self.frame_name(index)}: {error}") from error
+            name = self.frame_name(index)
+            if name.split(", page")[0] in str(error):
+                raise
+            raise UnreadableFrameError(f"{name}: {error}") from error
 
-    def _run_median(self, progress: Progress) -> NDArray[np.float32] | None:
-        """None where too few frames are raw intensities of one size."""
-        indices, raw = _spread(len(self)), list[NDArray[Any]]()
+    def _given_background(self) -> torch.Tensor:
+        holograms, given = self._holograms, open_frames(self.settings.background)
+        if len(given) % self.frames_each:
+            raise InputError(f"The background needs all {self.frames_each} steps: give each one.")
+        if self.settings.geometry.kind == "phase-shift":
+            holograms.read(self.frames, 0)  # Unknown steps show best with a sample.
+        return _median([holograms.read(given, index) for index in _spread(holograms.count(given))])
+
+    def _run_median(self, progress: Progress) -> torch.Tensor | None:
+        """None where too few holograms are raw and of one size."""
+        indices, raw = _spread(len(self)), list[torch.Tensor]()
         for done, index in enumerate(indices):
             progress(done, len(indices), "Estimating the background")
             try:
-                frame = self.frames[index]
-                pixels = checked_frame(frame)
+                hologram = self._holograms.read(self.frames, index)
             except UnreadableFrameError:
                 continue
-            if not pixels.is_complex() and not is_subtracted(pixels) and pixels.any():
-                raw.append(frame)
-        for shape, count in Counter(frame.shape for frame in raw).most_common(1):
+            is_raw = hologram.is_complex() == self.settings.geometry.gives_fields
+            if is_raw and not is_subtracted(hologram) and hologram.any():
+                raw.append(hologram)
+        for shape, count in Counter(each.shape for each in raw).most_common(1):
             if count >= MIN_MEDIAN_FRAMES - 1:
-                return median_background(frame for frame in raw if frame.shape == shape)
+                return _median([each for each in raw if each.shape == shape])
         return None
 
     def _first_readable_view(self) -> Refocuser:
@@ -113,6 +146,12 @@ class Recording:
             except UnreadableFrameError as error:
                 errors.append(error)
         raise errors[0]
+
+
+def _median(holograms: Sequence[torch.Tensor]) -> torch.Tensor:
+    if holograms[0].is_complex():
+        return median_field(holograms)
+    return to_tensor(median_background(holograms))
 
 
 def _spread(count: int) -> list[int]:

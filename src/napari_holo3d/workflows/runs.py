@@ -16,7 +16,7 @@ from napari_holo3d.data.project import Project
 from napari_holo3d.errors import UnreadableFrameError
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.specs import Optics
+from napari_holo3d.specs import RunSettings
 from napari_holo3d.workflows.recording import Recording
 
 
@@ -32,7 +32,9 @@ class Run:
     def cut(self, view: Refocuser, placement: Placement) -> Crop:
         """The crop at a place in one of this run's frames."""
         image = view.crop(placement.y_px, placement.x_px, placement.z_um, self.project.crop_px)
-        return Crop(image, self.recording.settings, view.contrast_known)
+        return Crop(
+            image, self.recording.settings, view.contrast_known, view.pixel_um(placement.z_um)
+        )
 
 
 def attach_run(project: Project, recording: Recording, progress: Progress = silent) -> Run:
@@ -47,7 +49,7 @@ def attach_run(project: Project, recording: Recording, progress: Progress = sile
     run_id = project.runs.register(frames.sources, recording.settings)
     table = project.runs.frames(run_id)
     if frames is recording.frames and _sources(table) == frames.sources:
-        return Run(project, run_id, recording, table.frame_id.tolist())
+        return Run(project, run_id, recording, table.frame_id.tolist()[:: recording.frames_each])
     return open_run(project, run_id, progress)
 
 
@@ -55,7 +57,7 @@ def open_run(project: Project, run_id: int, progress: Progress = silent) -> Run:
     """Open a run's frames with its stored settings."""
     table = project.runs.frames(run_id)
     recording = Recording(Frames(_sources(table)), project.runs.get(run_id).settings, progress)
-    return Run(project, run_id, recording, table.frame_id.tolist())
+    return Run(project, run_id, recording, table.frame_id.tolist()[:: recording.frames_each])
 
 
 def renew_crops(run: Run, progress: Progress = silent) -> None:
@@ -64,31 +66,36 @@ def renew_crops(run: Run, progress: Progress = silent) -> None:
     Each object stays in focus: its depth is converted to the new optics. Where a frame can't be
     read, its objects keep their crops, together with the optics that made them.
     """
-    placements, optics = run.project.placements, run.recording.settings.optics
+    placements = run.project.placements
     by_frame = placements.outdated(run.run_id).groupby("frame_id")
     index_of = {frame_id: index for index, frame_id in enumerate(run.frame_ids)}
     for done, (frame_id, objects) in enumerate(by_frame):
         progress(done, len(by_frame), "Cutting crops again")
         try:
             view = run.recording.view(index_of[frame_id])
-        except UnreadableFrameError:
+        except (UnreadableFrameError, KeyError):  # The second has become one of a hologram's steps.
             continue
         renewals = {}
         for object_id, settings in zip(objects.object_id, objects.settings, strict=True):
-            placement = _converted(placements.of(object_id)[1], settings.optics, optics)
+            placement = _converted(placements.of(object_id)[1], settings, run.recording.settings)
             renewals[object_id] = placement, run.cut(view, placement)
         placements.renew(renewals)
 
 
-def depth_scale(old: Optics, new: Optics) -> float:
-    """The same fringes, read with other optics: their depth goes as pixel² / wavelength."""
-    return (new.pixel_um / old.pixel_um) ** 2 * old.medium_wavelength_um / new.medium_wavelength_um
+def converted_depth(z_um: float, old: RunSettings, new: RunSettings) -> float:
+    """The same fringes, read with other settings: their depth goes as pixel² / wavelength."""
+    before, after = old.optics, new.optics
+    scale = (after.pixel_um / before.pixel_um) ** 2
+    scale *= before.medium_wavelength_um / after.medium_wavelength_um
+    if old.geometry.kind == new.geometry.kind and old.geometry.flip != new.geometry.flip:
+        scale = -scale
+    return new.beam.true_um(old.beam.equivalent_um(z_um) * scale)
 
 
-def _converted(placement: Placement, old: Optics, new: Optics) -> Placement:
-    scale = depth_scale(old, new)
+def _converted(placement: Placement, old: RunSettings, new: RunSettings) -> Placement:
     auto, manual = (
-        None if z is None else z * scale for z in (placement.auto_z_um, placement.manual_z_um)
+        None if z is None else converted_depth(z, old, new)
+        for z in (placement.auto_z_um, placement.manual_z_um)
     )
     return replace(placement, auto_z_um=auto, manual_z_um=manual)
 

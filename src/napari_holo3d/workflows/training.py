@@ -52,7 +52,9 @@ class Labelled:
                 f"Training needs examples of two classes, but {found}: label some objects first."
             )
         commonest_run = int(objects.run_id.mode()[0])
-        return cls(project, objects, classes, project.runs.get(commonest_run).settings.optics)
+        pixel_um = objects.pixel_um[objects.run_id == commonest_run].median()
+        optics = replace(project.runs.get(commonest_run).settings.optics, pixel_um=pixel_um)
+        return cls(project, objects, classes, optics)
 
     @property
     def targets(self) -> list[int]:

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 from napari.layers import Image, Layer
 
 from napari_holo3d.gui.contributions import METADATA_KEY
+from napari_holo3d.gui.layers.extras import DepthMapLayer, show_volume
 from napari_holo3d.gui.layers.objects import ObjectsLayer
 from napari_holo3d.gui.layers.plane import PlaneLayer
 from napari_holo3d.gui.session import Session
-from napari_holo3d.gui.session.depth import displayable
+from napari_holo3d.gui.session.planes import displayable
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
@@ -26,13 +27,15 @@ class Layers:
         self._viewer, self._session = viewer, session
         self._preview: Image | None = None
         self._stack: Any = None
+        self._frames_each = 1
         # Connected first, so that the viewer never holds layers in both pixels and micrometres.
         session.state.opened.connect(self._make_room)
-        self._views = PlaneLayer(viewer, session), ObjectsLayer(viewer, session)
+        self._views = [view(viewer, session) for view in (PlaneLayer, ObjectsLayer, DepthMapLayer)]
         session.loading.source_changed.connect(self._show_preview)
         session.state.frame_changed.connect(self._move_napari_slider)
         viewer.dims.events.current_step.connect(self._follow_napari_slider)
         viewer.layers.events.inserted.connect(self._take_sample)
+        session.editing.volume_made.connect(show_volume)
         self._take_sample()
 
     def close(self) -> None:
@@ -41,7 +44,7 @@ class Layers:
 
     def _take_sample(self, event: Any = None) -> None:
         for layer in list(self._viewer.layers) if event is None else [event.value]:
-            if "optics" in layer.metadata.get(METADATA_KEY, {}):
+            if "settings" in layer.metadata.get(METADATA_KEY, {}):
                 self._session.loading.choose_layer(layer)
                 return
 
@@ -69,7 +72,7 @@ class Layers:
         layer.scale = (*layer.scale[:-2], *[run.recording.settings.optics.pixel_um] * 2)
         layer.units = (*layer.units[:-2], "um", "um")
         if layer.ndim == 3:
-            self._stack = layer
+            self._stack, self._frames_each = layer, run.recording.frames_each
 
     def _stack_is_shown(self) -> bool:
         return self._stack is not None and self._stack in self._viewer.layers
@@ -77,9 +80,11 @@ class Layers:
     def _follow_napari_slider(self) -> None:
         if self._stack_is_shown():
             position = self._stack.world_to_data(self._viewer.dims.point)[0]
-            self._session.state.show_frame(round(position))
+            self._session.state.show_frame(round(position) // self._frames_each)
 
     def _move_napari_slider(self) -> None:
         if self._stack_is_shown():
-            position = self._stack.data_to_world((self._session.state.frame_index, 0, 0))[0]
+            position = self._stack.data_to_world(
+                (self._session.state.frame_index * self._frames_each, 0, 0)
+            )[0]
             self._viewer.dims.set_point(self._viewer.dims.ndim - 3, position)

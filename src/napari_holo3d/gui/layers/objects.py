@@ -34,6 +34,8 @@ class ObjectsLayer:
         self._state.opened.connect(self._start_over)
         self._state.objects_changed.connect(self._draw)
         self._state.selection_changed.connect(self._show_selection)
+        self._depth = session.depth
+        self._depth.plane_changed.connect(self._follow_scale)
         self._editing.edit_finished.connect(self._redraw)
         self._editing.tool_chosen.connect(self._take_tool)
 
@@ -67,6 +69,11 @@ class ObjectsLayer:
         layer.selected_data.events.items_changed.connect(self._select)
         self._viewer.add_layer(layer)
         self._report_tool()
+
+    def _follow_scale(self) -> None:
+        layer, plane = self._layer, self._depth.plane
+        if layer is not None and plane is not None and layer.scale[-1] != plane.frame_pixel_um:
+            layer.scale = (plane.frame_pixel_um,) * 2
 
     def _report_tool(self) -> None:
         if self._layer is not None:

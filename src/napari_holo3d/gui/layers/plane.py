@@ -7,7 +7,7 @@ from napari.layers import Image
 
 from napari_holo3d.gui.contributions import METADATA_KEY
 from napari_holo3d.gui.session import Session
-from napari_holo3d.gui.session.depth import Kind, Plane
+from napari_holo3d.gui.session.planes import Kind, Plane
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
@@ -24,7 +24,7 @@ class PlaneLayer:
         self._kind: Kind | None = None
         self._limits: dict[Kind, tuple[float, ...]] = {}
         self._set_by_user: set[Kind] = set()
-        self._wanted = False
+        self._wanted, self._frame_pixel_um = False, 1.0
         session.state.opened.connect(self._start_over)
         session.depth.changed.connect(self._want)
         session.depth.plane_changed.connect(self._draw)
@@ -51,10 +51,18 @@ class PlaneLayer:
             layer.data = plane.image
             if layer.scale[-1] != plane.pixel_um:
                 layer.scale = (plane.pixel_um, plane.pixel_um)
+            self._keep_in_view(plane.frame_pixel_um / self._frame_pixel_um)
+        self._frame_pixel_um = plane.frame_pixel_um
         self._set_contrast(layer, plane)
         if self._wanted:
             self._wanted = False
             self._insert(layer)
+
+    def _keep_in_view(self, growth: float) -> None:
+        """A point source changes the frame's size with depth. Only the scale bar should show it."""
+        if growth != 1:
+            camera = self._viewer.scene.camera
+            camera.center, camera.zoom = np.multiply(camera.center, growth), camera.zoom / growth
 
     def _new_layer(self, plane: Plane) -> Image:
         return Image(

@@ -1,30 +1,15 @@
 """The picture of the frame in view, at the depth in view."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
 from psygnal import Signal
 
 from napari_holo3d.gui.jobs import Notice
+from napari_holo3d.gui.session.planes import Kind, Plane, Request, render
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.optics.focus import Focus, focus_frame
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.workflows.recording import Recording
-
-Kind = Literal["amplitude", "phase", "hologram", "background"]
-
-
-@dataclass(frozen=True)
-class Plane:
-    """A picture of a whole frame. It carries its own pixel size, so it may be a coarse one."""
-
-    image: NDArray[Any]
-    pixel_um: float
-    kind: Kind
-    z_um: float
-    limits: tuple[float, float]
 
 
 class DepthView:
@@ -32,11 +17,13 @@ class DepthView:
 
     changed = Signal()
     plane_changed = Signal()
+    cleaning_changed = Signal()
 
     def __init__(self, state: State) -> None:
         self._state, self._lane = state, state.jobs.lane()
         self.z_um = 0.0
         self.kind: Kind = "amplitude"
+        self.unwrap = self.twin_free = False
         self.plane: Plane | None = None
         self.focus: Focus | None = None
         self._complaint: Notice | None = None
@@ -45,12 +32,19 @@ class DepthView:
         state.frame_changed.connect(self._turn_to_frame)
         state.selection_changed.connect(self.follow_selection)
 
-    def set_depth(self, z_um: float) -> None:
+    def set_depth(self, z_um: float, moving: bool = False) -> None:
+        """While `moving`, the picture is a quick one. The call at the end gets the exact plane."""
         self.z_um = float(z_um)
-        if self.kind in ("hologram", "background"):
-            self.set_kind("amplitude")
+        if self.kind in ("amplitude", "phase"):
+            self._request(moving)
         else:
-            self._request()
+            self.set_kind("amplitude")
+
+    def set_cleaning(self, unwrap: bool, twin_free: bool) -> None:
+        """Choose whether pictures have their phase unwrapped, and their twin image suppressed."""
+        self.unwrap, self.twin_free = unwrap, twin_free
+        self.cleaning_changed.emit()
+        self._request()
 
     def set_kind(self, kind: Kind) -> None:
         self.kind = kind
@@ -60,7 +54,8 @@ class DepthView:
     def follow_selection(self) -> None:
         """Bring the selected object into focus."""
         state, row = self._state, self._state.current
-        if row is not None and row.object_id in state.objects.object_id.array:
+        in_frame = row is not None and row.object_id in state.objects.object_id.array
+        if in_frame and self.kind != "all in focus":
             self.set_depth(row.z_um)
 
     def autofocus(self) -> None:
@@ -104,13 +99,16 @@ class DepthView:
         self._lane.drop_results()
         self._request()
 
-    def _request(self) -> None:
+    def _request(self, moving: bool = False) -> None:
         self.changed.emit()
         if (run := self._state.run) is None:
             self._show(None)
             return
-        request = run.recording, self._state.frame_index, self.kind, self.z_um
-        self._lane.submit_latest(lambda: self._attempt(*request), self._show)
+        request = Request(
+            self.kind, self.z_um, self._state.range_um, self.unwrap, self.twin_free, moving
+        )
+        work = partial(self._attempt, run.recording, self._state.frame_index, request)
+        self._lane.submit_latest(work, self._show)
 
     def _show(self, result: Plane | Exception | None) -> None:
         """A failure shows no picture: the last one would pass for this frame's."""
@@ -123,33 +121,8 @@ class DepthView:
         self.plane = result if isinstance(result, Plane) else None
         self.plane_changed.emit()
 
-    def _attempt(
-        self, recording: Recording, index: int, kind: Kind, z_um: float
-    ) -> Plane | Exception:
+    def _attempt(self, recording: Recording, index: int, request: Request) -> Plane | Exception:
         try:
-            if kind == "hologram":
-                image = displayable(recording.frames[index])
-            elif kind == "background":
-                image = recording.background(index)
-            else:
-                view = self.view(recording, index)
-                image = view.amplitude(z_um) if kind == "amplitude" else view.phase(z_um)
+            return render(recording, index, partial(self.view, recording, index), request)
         except Exception as error:
             return error
-        return Plane(image, recording.settings.optics.pixel_um, kind, z_um, _limits(image, kind))
-
-
-def displayable(frame: NDArray[Any]) -> NDArray[Any]:
-    """A raw frame as napari can show it."""
-    return np.abs(frame) if np.iscomplexobj(frame) else frame
-
-
-def _limits(image: NDArray[Any], kind: Kind) -> tuple[float, float]:
-    """Empty water is mid-grey, with room for the contrast that objects gain in focus."""
-    sample = np.nan_to_num(image[::3, ::3].astype(np.float32))
-    if kind in ("hologram", "background"):
-        low, high = float(sample.min()), float(sample.max())
-        return low, high if high > low else low + 1
-    centre, most = (float(np.median(sample)),) * 2 if kind == "amplitude" else (0.0, np.pi)
-    reach = max(min(1.5 * float(np.quantile(np.abs(sample - centre), 0.999)), most), 0.05)
-    return centre - reach, centre + reach

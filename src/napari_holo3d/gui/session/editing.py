@@ -12,6 +12,8 @@ from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.session.depth import DepthView
 from napari_holo3d.gui.session.state import State
+from napari_holo3d.optics.pictures import scattered_volume, unwrap_phase
+from napari_holo3d.optics.twin import twin_free_crop
 from napari_holo3d.progress import Progress
 from napari_holo3d.workflows import editing
 from napari_holo3d.workflows.detection import DetectionSummary, detect_run
@@ -43,6 +45,7 @@ class Editing:
     edit_finished = Signal()
     tool_chosen = Signal()
     tool_changed = Signal()
+    volume_made = Signal(object, tuple, str)
 
     def __init__(self, state: State, depth: DepthView) -> None:
         self._state, self._depth, self._jobs = state, depth, state.jobs
@@ -52,6 +55,7 @@ class Editing:
         self.tool = "pan_zoom"
         self._crop_of: tuple[object, ...] | None = None
         state.opened.connect(self._read_crop)
+        depth.cleaning_changed.connect(self._read_crop)
         state.project_left.connect(self._close_after_edits)
         state.objects_changed.connect(self._follow_object)
         state.selection_changed.connect(self._follow_object)
@@ -126,6 +130,16 @@ class Editing:
                 lambda progress: editing.autofocus_objects(run, _counted(ids, progress), range_um),
                 lambda _: self._jobs.say(f"Focused {len(ids)} objects."),
                 self._state.refresh,
+            )
+
+    def show_in_3d(self) -> None:
+        """Make the selected object's volume, for a viewer of its own."""
+        with self._jobs.reporting():
+            object_id = self._state.need_selection()[0]
+            crop = self._state.need_project().crops.of(object_id)
+            self._edits.submit(
+                lambda: scattered_volume(crop.image, crop.optics),
+                lambda made: self.volume_made.emit(*made, f"Object {object_id}"),
             )
 
     def delete(self, object_ids: Sequence[str] | None = None) -> None:
@@ -213,6 +227,19 @@ class Editing:
         crop = None if row is None else self._state.need_project().crops.of(row.object_id)
         self.phase_known = crop is not None and crop.contrast_known
         self._show_crop(None if crop is None else crop.image)
+        state, depth = self._state, self._depth
+        if crop is not None and (depth.unwrap or depth.twin_free):
+            run, index = state.run, state.frame_index
+            in_frame = row.object_id in state.objects.object_id.array
+
+            def cleaned() -> NDArray[np.floating]:
+                image = crop.image
+                if run and in_frame and depth.twin_free and not crop.settings.geometry.gives_fields:
+                    view = depth.view(run.recording, index)
+                    image = twin_free_crop(view, row.y_px, row.x_px, row.z_um, len(image[0]))
+                return np.stack([image[0], unwrap_phase(image[1])]) if depth.unwrap else image
+
+            self._previews.submit_latest(cleaned, self._show_crop)
 
     def _show_crop(self, crop: NDArray[np.floating] | None) -> None:
         self.crop = crop

@@ -19,7 +19,7 @@ from napari_holo3d.gui.session.state import State
 from napari_holo3d.progress import Progress
 from napari_holo3d.specs import RunSettings
 from napari_holo3d.workflows.recording import Recording
-from napari_holo3d.workflows.runs import Run, attach_run, depth_scale, open_run, renew_crops
+from napari_holo3d.workflows.runs import Run, attach_run, converted_depth, open_run, renew_crops
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,8 @@ class Loading:
             # A layer's name says too little to tell whether an earlier project is its own.
             target = self._target(unused_path(sources.suggested_folder(name)))
             self._take(source, target, facts.get("z_range_um"))
-            if "optics" in facts:
-                self.offer_settings(RunSettings(facts["optics"]), "the simulation")
+            if "settings" in facts:
+                self.offer_settings(facts["settings"], "the simulation")
                 self._jobs.say("The sample brings its own optics: press Open.")
 
         self._jobs.start("Reading the layer", work, done)
@@ -207,14 +207,18 @@ class Loading:
             range_um = (
                 range_um
                 or project.runs.get(run.run_id).z_range_um
-                or sources.suggested_range(run.recording.settings.optics)
+                or sources.suggested_range(run.recording.settings)
             )
             if state.run and state.project is project and state.run.run_id == run.run_id:
-                old, new = (each.recording.settings.optics for each in (state.run, run))
-                scale = depth_scale(old, new)
-                range_um = state.range_um[0] * scale, state.range_um[1] * scale
+                old, new = state.run.recording.settings, run.recording.settings
+                near, far = sorted(converted_depth(z_um, old, new) for z_um in state.range_um)
+                same_kind = old.geometry.kind == new.geometry.kind
+                range_um = (near, far) if same_kind else sources.suggested_range(new)
         self.folder = project.folder
-        self._jobs.say(opened.problem, is_error=bool(opened.problem))
+        self._jobs.say(
+            opened.problem or " ".join(run.recording.notes if run else ()),
+            is_error=bool(opened.problem),
+        )
         near, far = range_um or state.range_um
         state.show(project, run, (near, far))
         self.source_changed.emit()

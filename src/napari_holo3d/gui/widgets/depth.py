@@ -3,9 +3,10 @@
 from functools import partial
 
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QCheckBox
 
 from napari_holo3d.gui.session import Session
-from napari_holo3d.gui.session.depth import Kind
+from napari_holo3d.gui.session.planes import Kind
 from napari_holo3d.gui.widgets.common import Step, button, follow, heading, row, text_label
 from napari_holo3d.gui.widgets.depth_controls import DepthSlider, RangeBoxes
 from napari_holo3d.gui.widgets.plot import BLUE, Curve, Plot
@@ -13,6 +14,7 @@ from napari_holo3d.gui.widgets.plot import BLUE, Curve, Plot
 _KINDS: dict[Kind, str] = {
     "amplitude": "The reconstruction's amplitude, in which absorbing objects are dark",
     "phase": "The reconstruction's phase, in which transparent objects show",
+    "all in focus": "Every object sharp at once, under a map of their depths",
     "hologram": "The frame as it was recorded",
     "background": "The background that the frame is divided by",
 }
@@ -28,9 +30,15 @@ class DepthStep(Step):
         }
         for each in self.kind_buttons.values():
             each.setCheckable(True)
+        self.unwrap = QCheckBox("Unwrap the phase")
+        self.twin_free = QCheckBox("Suppress the twin image")
+        self.twin_free.setToolTip("For the frame and the selected crop. It takes a few seconds")
+        for box in (self.unwrap, self.twin_free):
+            box.clicked.connect(self._choose_cleaning)
+        kinds = list(self.kind_buttons.values())
         self.range = RangeBoxes(session)
         self.depth_control = DepthSlider()
-        self.depth_control.dragged.connect(depth.set_depth)
+        self.depth_control.dragged.connect(partial(depth.set_depth, moving=True))
         self.depth_control.chosen.connect(depth.set_depth)
         self.curve = Plot("Sharpness", "µm", "Autofocus draws the focus curve here.", 170)
         self.curve.setToolTip("Click or drag to go to a depth")
@@ -42,7 +50,9 @@ class DepthStep(Step):
         self.facts = text_label()
         self.fill(
             heading("Show"),
-            row(*self.kind_buttons.values()),
+            row(*kinds[:3]),
+            row(*kinds[3:]),
+            row(self.unwrap, self.twin_free),
             heading("Focus"),
             self.range,
             self.depth_control,
@@ -53,12 +63,16 @@ class DepthStep(Step):
         follow(self._show_run, state.opened, session.jobs.busy_changed)
         follow(self._show_depth, depth.changed, state.range_changed)
 
+    def _choose_cleaning(self) -> None:
+        self.session.depth.set_cleaning(self.unwrap.isChecked(), self.twin_free.isChecked())
+
     def _show_run(self) -> None:
         run = self.session.state.run
         self.set_hint("" if run else "Open holograms under Load first.")
         self.autofocus_button.setEnabled(not self.session.jobs.busy)
         if run is not None:
             recording = run.recording
+            self.twin_free.setEnabled(not recording.settings.geometry.gives_fields)
             self.facts.setText(
                 f"Optics: {recording.settings.optics}.\nBackground: {recording.background_method}."
             )
@@ -68,6 +82,8 @@ class DepthStep(Step):
         self.depth_control.show_depth(depth.z_um, self.session.state.range_um)
         for kind, each in self.kind_buttons.items():
             each.setChecked(kind == depth.kind)
+        self.unwrap.setChecked(depth.unwrap)
+        self.twin_free.setChecked(depth.twin_free)
         focus = depth.focus
         curves = [Curve(focus.depths_um.tolist(), focus.scores.tolist(), BLUE)] if focus else []
         self.curve.show_curves(curves, depth.z_um)

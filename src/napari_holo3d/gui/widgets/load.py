@@ -22,6 +22,7 @@ from napari_holo3d.gui.widgets.common import (
     stack,
     text_label,
 )
+from napari_holo3d.gui.widgets.geometry_form import GeometryForm
 from napari_holo3d.gui.widgets.optics_form import OpticsForm, parse_number
 from napari_holo3d.specs import CROP_LIMITS_PX, DEFAULT_CROP_PX, RunSettings
 
@@ -49,6 +50,7 @@ class LoadStep(Step):
         self.runs.activated.connect(self._choose_run)
         self._run_row = row("Run", self.runs)
         self.optics, self.background = OpticsForm(session), BackgroundForm()
+        self.geometry_form = GeometryForm()
         self.folder = QLineEdit()
         self.folder.setPlaceholderText("A folder for your work")
         self.folder.textEdited.connect(self._type_folder)
@@ -60,6 +62,7 @@ class LoadStep(Step):
             self._run_row,
             heading("Optics"),
             self.optics,
+            self.geometry_form,
             self.background,
             row("Project", self.folder, button("Browse…", self._browse_for_folder)),
             self._rare_settings(),
@@ -94,6 +97,7 @@ class LoadStep(Step):
                 self.background.sample,
                 self.background.files,
                 parse_number(self.level.text(), "The subtracted level"),
+                self.geometry_form.value(),
             )
             self._loading.open(settings, self.optics.origin, self.crop_px.value())
 
@@ -144,6 +148,7 @@ class LoadStep(Step):
     def _show_settings(self) -> None:
         if (settings := self._loading.settings) is not None:
             self.optics.show_optics(settings.optics, self._loading.settings_origin)
+            self.geometry_form.show_geometry(settings.geometry)
             self.background.show_settings(settings)
             level = settings.background_level
             self.level.setText("" if level is None else repr(level))

@@ -44,6 +44,7 @@ class ObjectsStep(Step):
         self.depth_control.chosen.connect(editing.set_depth)
         self.autofocus_button = key_button("Autofocus", "autofocus", session)
         self.delete_button = button("Delete", editing.delete, "Delete the selection (Delete)")
+        self.volume_button = button("3D", editing.show_in_3d, "Turn the selected object in 3D")
         self.undo_button = key_button("Undo", "undo", session)
         self.fill(
             heading("Detect"),
@@ -54,7 +55,7 @@ class ObjectsStep(Step):
             row(*self.tool_buttons.values()),
             self.crop,
             self.depth_control,
-            row(self.autofocus_button, self.delete_button, self.undo_button),
+            row(self.autofocus_button, self.volume_button, self.delete_button, self.undo_button),
         )
         follow(self._show_tool, editing.tool_changed)
         follow(
@@ -81,6 +82,7 @@ class ObjectsStep(Step):
         )
         in_frame = bool(state.selected.object_id.isin(state.objects.object_id).any())
         self.autofocus_button.setEnabled(in_frame)
+        self.volume_button.setEnabled(state.current is not None)
         self.delete_button.setEnabled(bool(state.selection))
         self.depth_control.setEnabled(in_frame and state.current is not None)
         if self.depth_control.isEnabled() and not self.session.editing.pending:

@@ -1,49 +1,19 @@
-"""Frozen value types that validate themselves."""
+"""Optics, depths and sizes, refused if no instrument could have them."""
 
-import json
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Literal, NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 from napari_holo3d.errors import InputError
 
-Sample = Literal["flowing", "still"]
-
 DEFAULT_CROP_PX = 128
 CROP_LIMITS_PX = (32, 1024)
-MAX_DEPTH_UM = 1e7
-
-ARCHITECTURES = {
-    "fast3d": "3D and fast: three planes through the object. Trains in minutes.",
-    "cnn3d": "The published 3D network: 13 planes. Trains in hours without a GPU.",
-    "cnn2d": "The published 2D network: the focused plane alone.",
-    "fourier": "Learned filters on the complex spectrum, in place of fixed planes.",
-}
+MAX_DEPTH_UM = 1e8
 
 _WAVELENGTH_LIMITS_UM = (0.1, 20.0)
 _PIXEL_LIMITS_UM = (0.005, 100.0)
 _MISTAKEN_UNITS = (("nanometres", 1e-3), ("metres", 1e6), ("millimetres", 1e3))
-
-
-@dataclass(frozen=True)
-class ObjectClass:
-    """A class that objects can be labelled as, with the cells that one such object holds."""
-
-    name: str
-    cells: int
-    colour: str
-
-
-DEFAULT_CLASSES = (
-    ObjectClass("1TRC", 1, "#56b4e9"),
-    ObjectClass("2TRC", 2, "#00c08b"),
-    ObjectClass("4TRC", 4, "#f0e442"),
-    ObjectClass("8TRC", 8, "#ff9d00"),
-    ObjectClass("16TRC", 16, "#ff4b3e"),
-    ObjectClass("SP", 0, "#e07bd8"),
-    ObjectClass("debris", 0, "#a67c52"),
-)
 
 
 @dataclass(frozen=True)
@@ -66,7 +36,7 @@ class Optics:
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
             if value is not None or name != "numerical_aperture":
-                object.__setattr__(self, name, _finite(name, value))
+                object.__setattr__(self, name, checked_number(name, value))
         _check_length("wavelength", self.wavelength_um, _WAVELENGTH_LIMITS_UM)
         _check_length("pixel size", self.pixel_um, _PIXEL_LIMITS_UM)
         if not 1 <= self.medium_index <= 4:
@@ -110,46 +80,11 @@ class DepthRange(NamedTuple):
         return cls(near, far)
 
 
-@dataclass(frozen=True)
-class RunSettings:
-    """How a run's frames become complex fields.
-
-    Parameters
-    ----------
-    optics : the instrument's.
-    sample : with no background given, a flowing sample takes the run's median as its background,
-        and a still one estimates it from each frame alone.
-    background : files or folders of frames with no sample in them.
-    background_level : the grey level that was taken away, for background-subtracted frames.
-    """
-
-    optics: Optics
-    sample: Sample = "flowing"
-    background: tuple[str, ...] = ()
-    background_level: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.sample not in get_args(Sample):
-            raise InputError(f"The sample is 'flowing' or 'still', not {self.sample!r}.")
-        object.__setattr__(self, "background", tuple(map(str, self.background)))
-        level = self.background_level
-        if level is not None and _finite("The background level", level) <= 0:
-            raise InputError(f"The background level is a grey level above 0, not {level:g}.")
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        fields = json.loads(text)
-        return cls(**fields | {"optics": Optics(**fields["optics"])})
-
-
 def checked_depth(z_um: float) -> float:
     """A depth or distance as a float, refused if no instrument could have it."""
-    depth = _finite("A depth", z_um)
+    depth = checked_number("A depth", z_um)
     if abs(depth) > MAX_DEPTH_UM:
-        raise InputError(f"A depth of {depth:g} µm is over ten metres: give it in micrometres.")
+        raise InputError(f"A depth of {depth:g} µm is over 100 metres: give it in micrometres.")
     return depth
 
 
@@ -163,7 +98,8 @@ def checked_crop_px(crop_px: int) -> int:
     return int(crop_px)
 
 
-def _finite(name: str, value: float) -> float:
+def checked_number(name: str, value: float | str) -> float:
+    """A finite float."""
     try:
         number = math.nan if isinstance(value, bool) else float(value)
     except (TypeError, ValueError):

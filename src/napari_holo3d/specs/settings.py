@@ -1,0 +1,57 @@
+"""All that turns a run's frames into fields."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal, Self, get_args
+
+from napari_holo3d.errors import InputError
+from napari_holo3d.specs.geometry import Beam, Geometry
+from napari_holo3d.specs.lengths import Optics, checked_number
+
+Sample = Literal["flowing", "still"]
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """How a run's frames become complex fields.
+
+    Parameters
+    ----------
+    optics : the instrument's.
+    sample : with no background given, a flowing sample takes the run's median as its background,
+        and a still one estimates it from each frame alone.
+    background : files or folders of frames with no sample in them.
+    background_level : the grey level that was taken away, for background-subtracted frames.
+    geometry : how the light was arranged.
+    """
+
+    optics: Optics
+    sample: Sample = "flowing"
+    background: tuple[str, ...] = ()
+    background_level: float | None = None
+    geometry: Geometry = field(default_factory=Geometry)
+
+    def __post_init__(self) -> None:
+        if self.sample not in get_args(Sample):
+            raise InputError(f"The sample is 'flowing' or 'still', not {self.sample!r}.")
+        object.__setattr__(self, "background", tuple(map(str, self.background)))
+        level = self.background_level
+        if level is not None and checked_number("The background level", level) <= 0:
+            raise InputError(f"The background level is a grey level above 0, not {level:g}.")
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        parsed = {"optics": Optics(**fields["optics"]), "geometry": Geometry(**fields["geometry"])}
+        return cls(**fields | parsed)
+
+    @property
+    def beam(self) -> Beam:
+        return Beam(self.geometry.source_distance_um)
+
+    def optics_at(self, z_um: float) -> Optics:
+        """The optics of a reconstruction at this depth. A point source shrinks its pixels."""
+        return replace(self.optics, pixel_um=self.optics.pixel_um / self.beam.magnification(z_um))
