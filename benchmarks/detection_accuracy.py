@@ -19,7 +19,8 @@ import numpy as np
 import pandas as pd
 
 from napari_holo3d import Optics, autofocus, detect
-from napari_holo3d.optics.background import median_background
+from napari_holo3d.specs import RunSettings
+from napari_holo3d.workflows.recording import Recording
 
 # Kind, wavelength, pixel, the objects' depths, and the depths searched. Lengths are in µm.
 SIMULATED = [
@@ -56,7 +57,10 @@ def simulated_scores(reference, seed, count):
             frames = [grey(path) for path in sorted((folder / "frames").iterdir())]
             optics = Optics(**tomllib.loads((folder / "optics.toml").read_text()))
             truth = pd.read_csv(folder / "truth.csv")
-        background, start = median_background(frames), time.process_time()
+        background, start = (
+            Recording(frames, RunSettings(optics)).background(0),
+            time.process_time(),
+        )
         tables = [
             detect(frame, optics, searched, background).table.assign(frame=number)
             for number, frame in enumerate(frames)

@@ -80,9 +80,8 @@ def main():
                 name: median_ms(work, range(REPEATS)) for name, work in geometry(wave, y, x).items()
             }
         for name, ms in times.items():
-            print(
-                f"{geometry.__name__:14}{name:16}{ms:8.1f} ms {ms / times['napari-holo3d']:6.1f} times ours"
-            )
+            ratio = ms / times["napari-holo3d"]
+            print(f"{geometry.__name__:14}{name:16}{ms:8.1f} ms {ratio:6.1f} times ours")
 
 
 if __name__ == "__main__":

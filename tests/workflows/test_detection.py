@@ -84,7 +84,9 @@ def test_detecting_again_keeps_every_edit(attach, project):
     summary = detect_run(attach(sample="still"), (60, 130))
     assert (summary.searched, summary.objects) == (3, 6)
     with Project.open(project.folder) as reopened:
-        assert reopened.select(kept.object_id).equals(kept)
+        # Their crops are cut again with the new settings, so only their sizes may differ.
+        edited = ["object_id", "frame", "y_px", "x_px", "z_um", "manual_z_um", "label", "origin"]
+        assert reopened.select(kept.object_id)[edited].equals(kept[edited])
 
 
 def test_new_optics_cut_crops_again_at_the_converted_depth(attach, project):

@@ -21,7 +21,7 @@ _EDITED = "EXISTS (SELECT 1 FROM changes WHERE changes.object_id = objects.objec
 
 @dataclass(frozen=True)
 class Placement:
-    """Where an object is. A manual depth stands beside the automatic one, and wins over it."""
+    """An object's place, and its size there. A manual depth wins over the automatic one."""
 
     y_px: float
     x_px: float
@@ -30,6 +30,13 @@ class Placement:
     focus_quality: float | None = None
     focus_at_limit: bool = False
     radius_px: float | None = None
+    area_um2: float | None = None
+    diameter_um: float | None = None
+    length_um: float | None = None
+    width_um: float | None = None
+    mean_phase: float | None = None
+    cut_by_crop: bool = False
+    cut_by_edge: bool = False
 
     @property
     def z_um(self) -> float:

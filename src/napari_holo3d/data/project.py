@@ -28,7 +28,9 @@ SELECT o.object_id, coalesce(f.path, o.source) AS file, f.number AS frame, y_px,
     iif(p.crop_id = o.crop_id, confidence, NULL) AS confidence,
     iif(p.crop_id = o.crop_id, unfamiliar, NULL) AS unfamiliar,
     coalesce(p.crop_id != o.crop_id, 0) AS prediction_stale, m.name AS model,
-    auto_z_um, manual_z_um, focus_quality, focus_at_limit, pixel_um, origin, o.run_id, o.frame_id
+    auto_z_um, manual_z_um, focus_quality, focus_at_limit,
+    area_um2, diameter_um, length_um, width_um, mean_phase, cut_by_crop, cut_by_edge,
+    pixel_um, origin, o.run_id, o.frame_id
 FROM objects AS o LEFT JOIN frames AS f USING (frame_id)
 LEFT JOIN predictions AS p ON p.prediction_id =
     (SELECT max(prediction_id) FROM predictions WHERE object_id = o.object_id)
@@ -37,9 +39,10 @@ WHERE NOT deleted
 """
 _COLUMN_TYPES = {
     **dict.fromkeys(["y_px", "x_px", "z_um", "confidence", "auto_z_um", "manual_z_um"], "float64"),
-    **dict.fromkeys(["focus_quality", "pixel_um"], "float64"),
+    **dict.fromkeys(["focus_quality", "pixel_um", "area_um2", "mean_phase"], "float64"),
+    **dict.fromkeys(["diameter_um", "length_um", "width_um"], "float64"),
     **dict.fromkeys(["frame", "frame_id", "run_id"], "Int64"),
-    **dict.fromkeys(["prediction_stale", "focus_at_limit"], "bool"),
+    **dict.fromkeys(["prediction_stale", "focus_at_limit", "cut_by_crop", "cut_by_edge"], "bool"),
     "unfamiliar": "boolean",
 }
 

@@ -44,6 +44,9 @@ def _paper_recipe(volume: Volume) -> Recipe:
         batch=8,  # The paper gives none.
         epochs=300,
         patience=10,
+        # On large crops, which are mostly empty, running statistics lag so far behind the weights
+        # that the validation loss is noise, and training would stop at random.
+        settling=96 if volume.side > 64 else 0,
         augmentation=Augmentation(defocus_um=PAPER_DEFOCUS_UM),
     )
 

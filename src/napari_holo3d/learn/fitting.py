@@ -80,7 +80,7 @@ def fit(
     # An annealed run ends at its best. Choosing among its epochs would only fit the validation set.
     if recipe.annealed and not cancelled:
         with seeded(seed):
-            _settle_batch_norms(network, training, recipe)
+            _settle_batch_norms(network, training, recipe, _SETTLING_OBJECTS)
         return Fit(state.history, state.history[-1], cancelled, converged=True)
     network.load_state_dict(state.best_weights)
     return Fit(
@@ -118,15 +118,17 @@ def _epoch(
         correct = correct + (logits.argmax(1) == batch.targets).sum()
     if not loss_sum.isfinite():
         raise InputError("The training diverged: check that the crops' amplitudes are near 1.")
+    if recipe.settling:
+        _settle_batch_norms(network, training, recipe, recipe.settling)
     scores = loss_sum.item() / len(training), correct.item() / len(training)
     return Epoch(
         number, *scores, *_validate(network, validation, weights), time.perf_counter() - start
     )
 
 
-def _settle_batch_norms(network: Network, training: Examples, recipe: Recipe) -> None:
-    """Their statistics are of augmented objects, which are noisier than those to be predicted."""
-    some = torch.randperm(len(training))[:_SETTLING_OBJECTS]
+def _settle_batch_norms(network: Network, training: Examples, recipe: Recipe, count: int) -> None:
+    """Their running statistics are of older weights, and of objects made noisier than they are."""
+    some = torch.randperm(len(training))[:count]
     batches = some.tensor_split(math.ceil(len(some) / recipe.batch))
     update_bn((training[rows].planes(recipe.plain_augmentation) for rows in batches), network)
 

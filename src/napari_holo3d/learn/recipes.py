@@ -22,6 +22,7 @@ class Recipe:
     annealed : AdamW with a rate that rises and then falls to zero, in place of constant Adam.
     balance : the loss weighs a class by its count to the power of minus this.
     most_views : large sets get fewer epochs, so that at most about this many objects are shown.
+    settling : before each validation, take the batch norms' statistics anew on this many objects.
     """
 
     learning_rate: float
@@ -35,6 +36,7 @@ class Recipe:
     balance: float = 1.0
     label_smoothing: float = 0.0
     most_views: int | None = None
+    settling: int = 0
 
     @property
     def plain_augmentation(self) -> Augmentation | None:

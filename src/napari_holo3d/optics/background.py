@@ -1,7 +1,6 @@
 """Background correction: from raw intensity to a hologram whose empty parts are 1."""
 
 import math
-from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -15,7 +14,6 @@ from napari_holo3d.optics.device import to_tensor
 # Where the background is dimmer than this share of its bright parts, a frame holds only noise.
 _DARK_SHARE = 0.04
 _EVEN_SHARE = 0.5
-_MIXED_SIZES = "The background frames differ in size: use frames from one camera setting."
 _FIELD_STOP_SHARE = 0.15
 _ILLUMINATION_CELLS = 48
 _ILLUMINATION_BLUR_CELLS = 4.0
@@ -39,7 +37,7 @@ def checked_frame(frame: ArrayLike) -> torch.Tensor:
 
 def is_subtracted(frame: torch.Tensor) -> bool:
     """Whether a background has been subtracted, which leaves a frame centred on zero."""
-    return not frame.is_complex() and bool((_sample(frame) < 0).float().mean() > 0.1)
+    return not frame.is_complex() and bool((sample_of(frame) < 0).float().mean() > 0.1)
 
 
 def normalise(
@@ -66,9 +64,9 @@ def normalise(
             frame = frame + (level or -1.5 * frame.min())
     if background is None:
         background = estimate_illumination(frame)
-    lit = background > _DARK_SHARE * _sample(background).quantile(0.9).clamp(min=0)
+    lit = background > _DARK_SHARE * sample_of(background).quantile(0.9).clamp(min=0)
     ratio = frame / background
-    exposure = _sample(ratio)[_sample(lit)].median()
+    exposure = sample_of(ratio)[sample_of(lit)].median()
     if not exposure > 0:
         if frame.min() == frame.max():
             return torch.ones_like(frame)
@@ -88,9 +86,9 @@ def normalise_field(field: torch.Tensor, background: torch.Tensor | None = None)
                 "use a background from the same camera settings."
             )
         power = background.real.square().addcmul_(background.imag, background.imag)
-        dark = power <= _DARK_SHARE**2 * _sample(power).quantile(0.9)
+        dark = power <= _DARK_SHARE**2 * sample_of(power).quantile(0.9)
         field.mul_(background.conj()).div_(power).masked_fill_(dark, math.nan)
-    sample = _sample(field)
+    sample = sample_of(field)
     sample = sample[sample.isfinite()]
     strength, mean = sample.abs().mean().item(), sample.mean().item()
     if not strength > 0:
@@ -107,41 +105,9 @@ def without_tilt(field: torch.Tensor) -> torch.Tensor:
     """A field, in place, less the median slope of its phase."""
     for lag in (1, 8):
         for view in (field, field.T):
-            slope = _sample(view[:, lag:] * view[:, :-lag].conj()).angle().median() / lag
+            slope = sample_of(view[:, lag:] * view[:, :-lag].conj()).angle().median() / lag
             view *= (-1j * slope * torch.arange(view.shape[1], device=field.device)).exp()
     return field
-
-
-def median_field(fields: Iterable[torch.Tensor]) -> torch.Tensor:
-    """Each pixel's median over complex fields, after evening out their drift in phase."""
-    aligned: list[torch.Tensor] = []
-    for field in fields:
-        if aligned:
-            if field.shape != aligned[0].shape:
-                raise InputError(_MIXED_SIZES)
-            field = field * (_sample(aligned[0]) * _sample(field).conj()).sum().sgn()
-        aligned.append(field)
-    return torch.view_as_complex(_median([torch.view_as_real(field) for field in aligned]))
-
-
-def median_background(frames: Iterable[ArrayLike]) -> NDArray[np.float32]:
-    """Each pixel's median over frames of one size, after evening out their flicker."""
-    images = [checked_frame(frame) for frame in frames]
-    if len({image.shape for image in images}) > 1:
-        raise InputError(_MIXED_SIZES)
-    levels = torch.stack([_sample(image).mean() for image in images]).clamp(min=1e-30)
-    gains = levels.median() / levels
-    return _median([image * gain for image, gain in zip(images, gains, strict=True)]).cpu().numpy()
-
-
-def _median(images: Sequence[torch.Tensor]) -> torch.Tensor:
-    """A strip at a time. NumPy's vectorised sort is several times as fast as its median."""
-    middle = [(len(images) - 1) // 2, len(images) // 2]
-    strips = zip(*(image.split(16) for image in images), strict=True)
-    medians = (
-        np.sort(torch.stack(strip, -1).cpu().numpy())[..., middle].mean(-1) for strip in strips
-    )
-    return to_tensor(np.concatenate(list(medians)))
 
 
 def estimate_illumination(frame: torch.Tensor) -> torch.Tensor:
@@ -177,7 +143,7 @@ def _quadratic_fit(image: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArr
     return terms @ np.linalg.lstsq(terms[used], image[used])[0]
 
 
-def _sample(image: torch.Tensor) -> torch.Tensor:
+def sample_of(image: torch.Tensor) -> torch.Tensor:
     """Some 20,000 pixels. An odd stride visits every colour of a Bayer sensor."""
     stride = int((image.numel() / 20_000) ** 0.5) | 1
     return image[::stride, ::stride].flatten()

@@ -84,7 +84,7 @@ class Closeup:
         if crop_px / 2 + spread_px(dz_um, optics) > room_px:
             return self.view.patch(*self.point, z_um, crop_px)
         transfer = kernel_for((size_px, size_px), optics, self.field.device).transfer(dz_um)
-        return _middle(torch.fft.ifft2(torch.fft.fft2(self.field) * transfer), crop_px)
+        return middle_of(torch.fft.ifft2(torch.fft.fft2(self.field) * transfer), crop_px)
 
     def _rim_focus(self, to_beat: float) -> Peak | None:
         """The focus of a round object, if the rough search stopped at a spot on its axis.
@@ -111,7 +111,7 @@ class Closeup:
     def _window(self) -> tuple[Scattered, float, torch.Tensor]:
         """The object's light on a grid that fits its band, that band's top, and its weights."""
         size_px, z_um = _window_px(self.radius_px), self.rough.z_um
-        light = Scattered.of(self.view, _middle(self.field, size_px))
+        light = Scattered.of(self.view, middle_of(self.field, size_px))
         limits = np.multiply(_BANDS, self.band.top(z_um))
         top = float(np.clip(usable_frequency(light.field, light.optics, z_um), *limits))
         shrinkage = light.shrinkage(top)
@@ -144,6 +144,6 @@ def _window_px(radius_px: float) -> int:
     return fft_size(min(math.ceil(_WINDOW_RADII * radius_px), _LARGEST_WINDOW_PX))
 
 
-def _middle(image: torch.Tensor, size: int) -> torch.Tensor:
+def middle_of(image: torch.Tensor, size: int) -> torch.Tensor:
     first = (len(image) - size) // 2
     return image[first : first + size, first : first + size]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from scipy import ndimage
 
 from napari_holo3d.errors import UnknownContrastError
 from napari_holo3d.optics.candidates import THRESHOLD, Sweep
-from napari_holo3d.optics.closeup import Closeup
+from napari_holo3d.optics.closeup import Closeup, middle_of
 from napari_holo3d.optics.device import to_tensor
 from napari_holo3d.optics.focus_curve import Peak
 from napari_holo3d.optics.grouping import join_pieces
+from napari_holo3d.optics.measurement import Measures, measure, window_px
+from napari_holo3d.optics.parallel import on_all_cores
 from napari_holo3d.optics.passband import Passband
 from napari_holo3d.optics.peeling import Piece, peel
 from napari_holo3d.optics.refocus import Refocuser, amplitude_and_phase
@@ -31,6 +34,7 @@ _COLUMNS = {
     "radius_px": float,
     "pixel_um": float,
     "signal_to_noise": float,
+    **Measures.__annotations__,
 }
 # A faint patch that never comes to a focus is more often uneven light than an object.
 _LEAST_UNFOCUSED_SIGNAL = 3 * THRESHOLD
@@ -50,7 +54,7 @@ class Detections:
     table : a row for each object. `y_px`, `x_px` and `z_um` place its centre. `focus_quality` and
         `focus_at_limit` are as in `Focus`. `radius_px` is that of a circle round it,
         `pixel_um` is that of its crop, and `signal_to_noise` is its peak energy over that of the
-        speckle.
+        speckle. The other columns are those of `Measures`.
     images : `(N, 2, crop_px, crop_px)`, the amplitude and phase of each object in focus.
     contrast_known : false for a subtracted frame with no level, whose images have arbitrary scale.
     """
@@ -112,23 +116,46 @@ def detect_objects(
         piece for piece in objects if ((piece.centre > -1) & (piece.centre < coarse.shape)).all()
     ]
 
-    rows, images = [], []
-    for done, piece in enumerate(sorted(objects, key=lambda piece: tuple(piece.centre))):
-        progress(done, len(objects), "Focusing")
+    def examine(piece: Piece) -> tuple[tuple[Any, ...], NDArray[np.float32]] | None:
         y_px, x_px = np.clip(piece.centre * shrinkage, 0, np.subtract(view.shape, 1))
         radius_px = piece.radius * shrinkage
         rough = _rough_focus(coarse, band, piece)
         closeup = Closeup.of(view, band, (y_px, x_px), rough, radius_px, crop_px)
-        z_um, quality, at_limit = closeup.focus().within(z_range)
+        depth_um, quality, at_limit = closeup.focus().within(z_range)
         if at_limit and piece.signal_to_noise < _LEAST_UNFOCUSED_SIGNAL:
-            continue
-        true_um = view.beam.true_um(z_um)
-        sizes = radius_px, view.pixel_um(true_um)
-        rows.append((y_px, x_px, true_um, quality, at_limit, *sizes, piece.signal_to_noise))
-        images.append(amplitude_and_phase(closeup.crop(z_um, crop_px)))
+            return None
+        z_um, side = view.beam.true_um(depth_um), window_px(radius_px)
+        field = closeup.crop(depth_um, max(crop_px, side))
+        measures = measure(view, (y_px, x_px), z_um, radius_px, crop_px, middle_of(field, side))
+        radius_px = float(np.fmax(radius_px, measures.length_um / 2 / view.pixel_um(z_um)))
+        found = radius_px, view.pixel_um(z_um), piece.signal_to_noise
+        row = y_px, x_px, z_um, quality, at_limit, *found, *measures
+        return row, amplitude_and_phase(middle_of(field, crop_px))
+
+    rows, images = [], []
+    objects.sort(key=lambda piece: tuple(piece.centre))
+    for done, result in enumerate(on_all_cores(examine, objects)):
+        progress(done, len(objects), "Focusing")
+        if result is not None:
+            rows.append(result[0])
+            images.append(result[1])
     table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
     crops = np.array(images, np.float32).reshape(-1, 2, crop_px, crop_px)
-    return Detections(table, crops, view.contrast_known)
+    distinct = _distinct(table, band, view)
+    return Detections(table[distinct].reset_index(drop=True), crops[distinct], view.contrast_known)
+
+
+def _distinct(table: pd.DataFrame, band: Passband, view: Refocuser) -> NDArray[np.bool_]:
+    """False for a second sighting: a round object's rim and its axial spot focus to one place."""
+    kept = np.ones(len(table), bool)
+    depths_um = np.array([view.beam.equivalent_um(z_um) for z_um in table.z_um])
+    places, half_widths = table[["y_px", "x_px"]].to_numpy(), table.width_um / table.pixel_um / 2
+    for index in np.argsort(-table.signal_to_noise.to_numpy(), kind="stable"):
+        if kept[index]:
+            same = np.hypot(*(places - places[index]).T) < np.fmax(half_widths.iloc[index], 2)
+            same &= abs(depths_um - depths_um[index]) < 2 * band.step_um(depths_um[index])
+            kept[same & (np.arange(len(table)) != index)] = False
+    return kept
 
 
 def _one_grid(band: Passband, z_range: DepthRange) -> Passband:

@@ -54,6 +54,10 @@ class Kernel:
         """The whole kernel, shaped `(*dz_um.shape, height, width)`, in FFT order."""
         return _unfold(self._rows(dz_um, slice(None)), self.shape[0], -2)
 
+    def whole(self, dz_um: float) -> torch.Tensor:
+        """`transfer` for one distance, which stays exact where that is far beyond `reach_px`."""
+        return _unfold(self.rows_at(dz_um)(slice(None)), self.shape[0], -2)
+
     def rows_at(self, dz_um: float) -> Callable[[slice], torch.Tensor]:
         """Gives strips of the rows 0 to `height // 2`, for images that outgrow the cache."""
         far_field = self._far_field(dz_um)

@@ -6,8 +6,9 @@ give each core whole pieces.
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -18,14 +19,29 @@ from napari_holo3d.optics.device import default_device
 T = TypeVar("T")
 R = TypeVar("R")
 
+_AHEAD = 2
+
 
 def on_all_cores(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
-    """`map`, on as many threads as torch may use. Within such work, it is a plain `map`."""
+    """`map`, on as many threads as torch may use. Within such work, it is a plain `map`.
+
+    It runs only a few pieces ahead, so memory stays bounded, and stopping early is quick.
+    """
     cores = torch.get_num_threads()
     if cores == 1 or default_device().type != "cpu":
-        return map(work, pieces)
+        yield from map(work, pieces)
+        return
     # A pool for each calling thread, so that scrubbing never queues behind a long job.
-    return _pool(cores, threading.get_ident(), os.getpid()).map(work, pieces)
+    pool, started = _pool(cores, threading.get_ident(), os.getpid()), deque[Future[R]]()
+    try:
+        for piece in pieces:
+            started.append(pool.submit(work, piece))
+            if len(started) > _AHEAD * cores:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        wait([future for future in started if not future.cancel()])
 
 
 @cache

@@ -1,5 +1,7 @@
 """One frame, seen at any depth."""
 
+import copy
+
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
@@ -81,6 +83,14 @@ class Refocuser:
         """The complex field in a square around a point, at a depth in parallel light."""
         top, left = (round(centre) - size_px // 2 for centre in (y_px, x_px))
         return self._wave.patch(-equivalent_um, top, left, size_px)
+
+    def showing(self, sensor_field: torch.Tensor, optics: Optics) -> "Refocuser":
+        """A view of a part of this one's field, or of a coarser one."""
+        view = copy.copy(self)
+        view.sensor_field, view.optics = sensor_field, optics
+        view.shape = sensor_field.shape[0], sensor_field.shape[1]
+        view._wave = Wave(sensor_field, optics, self.surround)
+        return view
 
     @property
     def surround(self) -> complex:

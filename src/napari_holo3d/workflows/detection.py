@@ -14,7 +14,8 @@ from napari_holo3d.optics.detection import Detections, detect_objects
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, holding, silent
 from napari_holo3d.specs import DepthRange, RunSettings
-from napari_holo3d.workflows.recording import MIN_MEDIAN_FRAMES, Recording
+from napari_holo3d.workflows.backgrounds import MIN_MEDIAN_FRAMES
+from napari_holo3d.workflows.recording import Recording
 from napari_holo3d.workflows.runs import Run, attach_run, renew_crops
 
 

@@ -15,7 +15,7 @@ def add_object(run: Run, index: int, y_px: float, x_px: float, z_um: float) -> s
     """Add an object to frame `index`, at a depth that a person chose. Returns its id."""
     view = run.recording.view(index)
     placement = _inside(view, Placement(float(y_px), float(x_px), manual_z_um=checked_depth(z_um)))
-    return run.project.placements.add(run.frame_ids[index], placement, run.cut(view, placement))
+    return run.project.placements.add(run.frame_ids[index], *run.cut(view, placement))
 
 
 def move_objects(run: Run, positions: Mapping[str, tuple[float, float]]) -> None:
@@ -65,7 +65,7 @@ def _place(
         view = run.recording.view(run.frame_ids.index(frame_id))
         new = change(object_id, view, old)
         if new != old:
-            moves[object_id] = new, run.cut(view, new)
+            moves[object_id] = run.cut(view, new)
     run.project.placements.move(action, moves)
 
 

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from napari_holo3d.data.frames import open_frames
 from napari_holo3d.data.image_files import Images
-from napari_holo3d.optics.background import checked_frame, median_background, without_tilt
+from napari_holo3d.optics.background import checked_frame, without_tilt
+from napari_holo3d.optics.common_light import common_light
 from napari_holo3d.optics.device import to_tensor
 from napari_holo3d.optics.off_axis import SideBand
 from napari_holo3d.optics.phase_shift import checked_steps, estimate_steps, object_wave
 from napari_holo3d.specs import Geometry
-
-_MOST_REFERENCE_FRAMES = 31
+from napari_holo3d.workflows.backgrounds import spread_over
 
 
 class Holograms:
@@ -55,5 +55,6 @@ class Holograms:
     def _reference(self) -> torch.Tensor | None:
         reference = self.geometry.reference
         if isinstance(reference, str):
-            return to_tensor(median_background(open_frames(reference)[:_MOST_REFERENCE_FRAMES]))
+            frames = open_frames(reference)
+            return common_light([checked_frame(frames[n]) for n in spread_over(range(len(frames)))])
         return None if reference is None else to_tensor(reference)

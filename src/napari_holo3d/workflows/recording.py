@@ -1,8 +1,6 @@
 """Frames together with the settings that turn them into fields."""
 
 import threading
-from collections import Counter
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -15,21 +13,16 @@ from napari_holo3d.errors import InputError, UnreadableFrameError
 from napari_holo3d.optics.background import (
     estimate_illumination,
     is_subtracted,
-    median_background,
-    median_field,
     normalise_field,
 )
-from napari_holo3d.optics.device import to_tensor
+from napari_holo3d.optics.common_light import common_light
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import RunSettings
+from napari_holo3d.workflows.backgrounds import MIN_MEDIAN_FRAMES, RunBackground, spread_over
 from napari_holo3d.workflows.holograms import Holograms
 
 BackgroundMethod = Literal["given", "median of the run", "estimated from each frame"]
-
-# With fewer frames, objects would leave their mark on the median.
-MIN_MEDIAN_FRAMES = 8
-_MAX_MEDIAN_FRAMES = 31
 
 
 class Recording:
@@ -45,14 +38,16 @@ class Recording:
         self.frames_each = self._holograms.frames_each
         self._lock = threading.Lock()
         self._latest: tuple[int, Refocuser] | None = None
-        self._background: torch.Tensor | None = None
+        self._background_lock = threading.Lock()
+        self._given = self._given_background() if settings.background else None
+        self._own: RunBackground | None = None
         self.background_method: BackgroundMethod = "estimated from each frame"
         if settings.background:
-            self._background, self.background_method = self._given_background(), "given"
+            self.background_method = "given"
         elif settings.sample == "flowing" and len(self) >= MIN_MEDIAN_FRAMES:
-            self._background = self._run_median(progress)
-            if self._background is not None:
-                self.background_method = "median of the run"
+            own = RunBackground(self._raw_hologram, len(self))
+            if own.at(0, progress) is not None or own.at(len(self) // 2, progress) is not None:
+                self._own, self.background_method = own, "median of the run"
         self.frame_shape = self._first_readable_view().shape
 
     def __len__(self) -> int:
@@ -70,7 +65,7 @@ class Recording:
         """One hologram's refocuser. The latest is kept, so asking again costs nothing."""
         with self._lock:
             if self._latest is None or self._latest[0] != index:
-                self._latest = index, self._new_view(index)
+                self._latest = index, self.new_view(index)
             return self._latest[1]
 
     def first_frame(self, index: int) -> NDArray[Any]:
@@ -79,8 +74,8 @@ class Recording:
 
     def background(self, index: int) -> NDArray[Any]:
         """The background in use for a hologram: an intensity, or a complex field."""
-        if self._background is not None:
-            return self._background.cpu().numpy()
+        if (background := self._background_at(index)) is not None:
+            return background.cpu().numpy()
         hologram = self._holograms.read(self.frames, index)
         if hologram.is_complex():
             return np.ones(hologram.shape, np.complex64)
@@ -93,8 +88,9 @@ class Recording:
         path, page = self.frames.sources[index * self.frames_each]
         return f"{path.name}, page {page + 1}" if page else path.name
 
-    def _new_view(self, index: int) -> Refocuser:
-        settings, background = self.settings, self._background
+    def new_view(self, index: int) -> Refocuser:
+        """`view`, without keeping it or waiting for another thread's."""
+        settings, background = self.settings, self._background_at(index)
         try:
             hologram = self._holograms.read(self.frames, index)
             if background is not None and background.shape != hologram.shape:
@@ -119,41 +115,23 @@ class Recording:
             raise InputError(f"The background needs all {self.frames_each} steps: give each one.")
         if self.settings.geometry.kind == "phase-shift":
             holograms.read(self.frames, 0)  # Unknown steps show best with a sample.
-        return _median([holograms.read(given, index) for index in _spread(holograms.count(given))])
+        indices = spread_over(range(holograms.count(given)))
+        return common_light([holograms.read(given, index) for index in indices])
 
-    def _run_median(self, progress: Progress) -> torch.Tensor | None:
-        """None where too few holograms are raw and of one size."""
-        indices, raw = _spread(len(self)), list[torch.Tensor]()
-        for done, index in enumerate(indices):
-            progress(done, len(indices), "Estimating the background")
-            try:
-                hologram = self._holograms.read(self.frames, index)
-            except UnreadableFrameError:
-                continue
-            is_raw = hologram.is_complex() == self.settings.geometry.gives_fields
-            if is_raw and not is_subtracted(hologram) and hologram.any():
-                raw.append(hologram)
-        for shape, count in Counter(each.shape for each in raw).most_common(1):
-            if count >= MIN_MEDIAN_FRAMES - 1:
-                return _median([each for each in raw if each.shape == shape])
-        return None
+    def _raw_hologram(self, index: int) -> torch.Tensor | None:
+        hologram = self._holograms.read(self.frames, index)
+        is_raw = hologram.is_complex() == self.settings.geometry.gives_fields
+        return hologram if is_raw and not is_subtracted(hologram) and hologram.any() else None
+
+    def _background_at(self, index: int) -> torch.Tensor | None:
+        with self._background_lock:
+            return self._own.at(index) if self._own else self._given
 
     def _first_readable_view(self) -> Refocuser:
         errors = []
-        for index in _spread(len(self)):
+        for index in spread_over(range(len(self))):
             try:
                 return self.view(index)
             except UnreadableFrameError as error:
                 errors.append(error)
         raise errors[0]
-
-
-def _median(holograms: Sequence[torch.Tensor]) -> torch.Tensor:
-    if holograms[0].is_complex():
-        return median_field(holograms)
-    return to_tensor(median_background(holograms))
-
-
-def _spread(count: int) -> list[int]:
-    """Frames from all through a run, so that slow objects don't stay put among them."""
-    return np.linspace(0, count - 1, min(count, _MAX_MEDIAN_FRAMES)).round().astype(int).tolist()

@@ -14,6 +14,7 @@ from napari_holo3d.data.image_files import Images
 from napari_holo3d.data.placements import Placement
 from napari_holo3d.data.project import Project
 from napari_holo3d.errors import UnreadableFrameError
+from napari_holo3d.optics.measurement import measure
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import RunSettings
@@ -29,12 +30,13 @@ class Run:
     recording: Recording
     frame_ids: list[int]
 
-    def cut(self, view: Refocuser, placement: Placement) -> Crop:
-        """The crop at a place in one of this run's frames."""
-        image = view.crop(placement.y_px, placement.x_px, placement.z_um, self.project.crop_px)
-        return Crop(
-            image, self.recording.settings, view.contrast_known, view.pixel_um(placement.z_um)
-        )
+    def cut(self, view: Refocuser, place: Placement) -> tuple[Placement, Crop]:
+        """The object at a place in one of this run's frames: measured, and cropped."""
+        crop_px, point, z_um = self.project.crop_px, (place.y_px, place.x_px), place.z_um
+        measures = measure(view, point, z_um, place.radius_px or crop_px / 4, crop_px)
+        image, settings = view.crop(*point, z_um, crop_px), self.recording.settings
+        crop = Crop(image, settings, view.contrast_known, view.pixel_um(z_um))
+        return replace(place, **measures._asdict()), crop
 
 
 def attach_run(project: Project, recording: Recording, progress: Progress = silent) -> Run:
@@ -78,7 +80,7 @@ def renew_crops(run: Run, progress: Progress = silent) -> None:
         renewals = {}
         for object_id, settings in zip(objects.object_id, objects.settings, strict=True):
             placement = _converted(placements.of(object_id)[1], settings, run.recording.settings)
-            renewals[object_id] = placement, run.cut(view, placement)
+            renewals[object_id] = run.cut(view, placement)
         placements.renew(renewals)
 
 

@@ -36,8 +36,12 @@ class PlaneLayer:
         self._set_by_user.clear()
 
     def _want(self) -> None:
-        """A layer that the user has deleted comes back when they next ask for a picture."""
+        """Say what is on screen. A deleted layer comes back when a picture is next asked for."""
         self._wanted = self._layer is None or self._layer not in self._viewer.layers
+        camera = self._viewer.scene.camera
+        half_view = np.array(self._viewer.canvas.size) / camera.zoom / 2
+        corners = camera.center[-2:] + np.array([-half_view, half_view])
+        self._session.depth.visible_px = tuple((corners / self._frame_pixel_um).round().ravel())
 
     def _draw(self) -> None:
         plane, layer = self._session.depth.plane, self._layer
@@ -51,6 +55,9 @@ class PlaneLayer:
             layer.data = plane.image
             if layer.scale[-1] != plane.pixel_um:
                 layer.scale = (plane.pixel_um, plane.pixel_um)
+            corner_um = np.multiply(plane.corner_px, plane.frame_pixel_um)
+            if not np.array_equal(layer.translate, corner_um):
+                layer.translate = corner_um
             self._keep_in_view(plane.frame_pixel_um / self._frame_pixel_um)
         self._frame_pixel_um = plane.frame_pixel_um
         self._set_contrast(layer, plane)

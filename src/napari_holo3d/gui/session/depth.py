@@ -24,6 +24,7 @@ class DepthView:
         self.z_um = 0.0
         self.kind: Kind = "amplitude"
         self.unwrap = self.twin_free = False
+        self.visible_px: tuple[float, ...] = (0, 0, 1e9, 1e9)  # top, left, bottom, right
         self.plane: Plane | None = None
         self.focus: Focus | None = None
         self._complaint: Notice | None = None
@@ -104,8 +105,9 @@ class DepthView:
         if (run := self._state.run) is None:
             self._show(None)
             return
+        cleaning = self.unwrap, self.twin_free
         request = Request(
-            self.kind, self.z_um, self._state.range_um, self.unwrap, self.twin_free, moving
+            self.kind, self.z_um, self._state.range_um, *cleaning, moving, self.visible_px
         )
         work = partial(self._attempt, run.recording, self._state.frame_index, request)
         self._lane.submit_latest(work, self._show)

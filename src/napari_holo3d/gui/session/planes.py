@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_holo3d.optics.pictures import all_in_focus, unwrap_phase
+from napari_holo3d.optics.preview import Preview
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.optics.twin import twin_free_field
 from napari_holo3d.workflows.recording import Recording
 
 Kind = Literal["amplitude", "phase", "all in focus", "hologram", "background"]
 
+_preview = lru_cache(maxsize=1)(Preview.of)
+
 
 @dataclass(frozen=True)
 class Request:
-    """While the depth is `moving`, speed comes before all else."""
+    """While the depth is `moving`, only the box `visible_px` counts, and speed comes first."""
 
     kind: Kind
     z_um: float
@@ -25,11 +29,12 @@ class Request:
     unwrap: bool
     twin_free: bool
     moving: bool
+    visible_px: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Plane:
-    """A picture of a whole frame. Each of its pixels covers `coarseness` of the frame's."""
+    """A picture of a frame from `corner_px` on, with each pixel `coarseness` of the frame's."""
 
     image: NDArray[Any]
     frame_pixel_um: float
@@ -37,6 +42,7 @@ class Plane:
     z_um: float
     limits: tuple[float, float]
     coarseness: float = 1.0
+    corner_px: tuple[int, int] = (0, 0)
     depth_map_um: NDArray[np.float32] | None = None
 
     @property
@@ -47,17 +53,23 @@ class Plane:
 def render(
     recording: Recording, index: int, view: Callable[[], Refocuser], request: Request
 ) -> Plane:
-    kind, depth_map_um = request.kind, None
+    kind, depth_map_um, coarseness, corner_px = request.kind, None, 1.0, (0, 0)
     if kind == "hologram":
         image = displayable(recording.first_frame(index))
     elif kind == "background":
         image = displayable(recording.background(index))
     elif kind == "all in focus":
         image, depth_map_um = all_in_focus(view(), request.range_um)
+    elif request.moving:
+        preview = _preview(view(), request.visible_px, max(request.range_um, key=abs))
+        coarseness, corner_px = preview.coarseness, preview.corner_px
+        image = _reconstruction(preview.view, request)
     else:
+        _preview.cache_clear()
         image = _reconstruction(view(), request)
     pixel_um = recording.settings.optics_at(request.z_um).pixel_um
-    return Plane(image, pixel_um, kind, request.z_um, _limits(image, kind), 1.0, depth_map_um)
+    limits = _limits(image, kind)
+    return Plane(image, pixel_um, kind, request.z_um, limits, coarseness, corner_px, depth_map_um)
 
 
 def _reconstruction(view: Refocuser, request: Request) -> NDArray[np.float32]:

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from discs import OPTICS, hologram
+from napari_holo3d.optics.common_light import common_light
+from napari_holo3d.optics.device import to_tensor
+from napari_holo3d.specs import RunSettings
+from napari_holo3d.workflows.recording import Recording
+
+
+class Drifting:
+    """A long run that is never in memory, in which a shadow slowly deepens."""
+
+    def __init__(self, count):
+        self.count, self.read = count, []
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, index):
+        self.read.append(index)
+        frame = np.random.default_rng(index).normal(100, 1, (32, 48))
+        frame[8:16, 8:16] *= 1 - 0.5 * index / self.count
+        return frame
+
+
+def test_the_background_follows_drift_and_reads_only_nearby_frames():
+    frames = Drifting(5000)
+    recording = Recording(frames, RunSettings(OPTICS))
+    for index in (4999, 10, 2500):
+        frames.read.clear()
+        assert recording.view(index).amplitude(0)[8:16, 8:16].mean() == pytest.approx(1, abs=0.02)
+        assert len(frames.read) <= 26
+        assert max(abs(read - index) for read in frames.read) < 100
+
+
+def test_the_background_keeps_less_of_the_objects_than_a_median_does():
+    rng = np.random.default_rng(0)
+    frames = [hologram(rng.uniform(20, 170, (3, 2)), seed) for seed in range(8)]
+    common = common_light([to_tensor(frame) for frame in frames]).cpu().numpy()
+    assert common.std() < 0.8 * np.median(frames, 0).std()
