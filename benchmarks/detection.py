@@ -8,7 +8,6 @@ import json
 import subprocess
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +24,8 @@ def ours():
     return lambda frame, light: detect(frame, Optics(0.65, 0.5, 1.333), (NEAR_UM, FAR_UM), light)
 
 
-def pyopia(focus):
-    """69 planes, with its kernel kept between frames. Its own holography template uses Sobel."""
+def pyopia():
+    """69 planes, with its kernel kept between frames. The rest is its own template."""
     from pyopia.instrument import holo
 
     depths_mm = np.array([NEAR_UM, FAR_UM, STEP_UM]) / 1e3
@@ -34,7 +33,7 @@ def pyopia(focus):
     holo.Initial(650, 1.333, 0, *depths_mm)(data)
     steps = (
         holo.Reconstruct(0.02, 2),
-        holo.Focus("max_map", 0.9, f"find_focus_{focus}", True, False, 2),
+        holo.Focus("max_map", 0.9, "find_focus_sobel", True, False, 2),
     )
 
     def detect(frame, light):
@@ -71,7 +70,7 @@ def main():
     arguments = parser.parse_args()
     if arguments.measure:
         name, path = arguments.measure
-        print(json.dumps(list(measure(ours if name == "ours" else partial(pyopia, name), path))))
+        print(json.dumps(list(measure(ours if name == "ours" else pyopia, path))))
         return
 
     from napari_holo3d import open_frames
@@ -84,23 +83,15 @@ def main():
         make = [sys.executable, arguments.data / "reference" / "make.py", "snapshots", folder]
         subprocess.run([*make, "--count", "12", "--seed", "202"], check=True)
         np.save(path := Path(folder) / "frames.npy", list(open_frames(Path(folder) / "frames")))
-        own, sobel, imax = (
+        own, theirs = (
             json.loads(
                 subprocess.check_output([python, "-W", "ignore", __file__, "--measure", name, path])
             )
-            for python, name in (
-                (sys.executable, "ours"),
-                (their_python, "sobel"),
-                (their_python, "imax"),
-            )
+            for python, name in ((sys.executable, "ours"), (their_python, "pyopia"))
         )
     for index, (height, width) in enumerate(SHAPES):
         print(f"{width} × {height}")
-        for name, rows in {
-            "napari-holo3d": own,
-            "PyOPIA, Sobel": sobel,
-            "PyOPIA, imax": imax,
-        }.items():
+        for name, rows in {"napari-holo3d": own, "PyOPIA": theirs}.items():
             for ms, megabytes in rows[index : index + 1]:
                 print(
                     f"  {name:14}{ms:6.0f} ms {ms / own[index][0]:4.1f} × ours {megabytes:.0f} MB"

@@ -60,7 +60,7 @@ def test_the_writer_still_saves_other_points(tmp_path):
 
 
 def test_the_sample_brings_its_optics(gui, simulated, monkeypatch):
-    monkeypatch.setattr("napari_holo3d.simulation.sample.sample_run", lambda: simulated)
+    monkeypatch.setattr("napari_holo3d.simulation.sample.sample_run", lambda kind: simulated)
     (layer,) = gui.viewer.open_sample("napari-holo3d", "simulated-run")
     gui.settle()
     assert "simulated" in layer.name.lower()

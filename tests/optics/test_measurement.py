@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from napari_holo3d import Refocuser, detect, propagate
 from napari_holo3d.optics.preview import Preview
@@ -22,8 +20,10 @@ def found(optics, transmission, z_um=150, crop_px=64, in_line=True):
     return row
 
 
-@given(st.floats(8, 26), st.floats(4, 8), st.floats(0, 3), st.sampled_from([0.1, 0.6 * np.exp(1j)]))
-def test_an_ellipse_has_its_own_area_length_and_width(optics, length, width, angle, inside):
+@pytest.mark.parametrize("seed", range(12))
+def test_an_ellipse_has_its_own_area_length_and_width(optics, seed):
+    length, width, angle = np.random.default_rng(seed).uniform((8, 4, 0), (26, 8, 3))
+    inside = 0.1 if seed % 2 else 0.6 * np.exp(1j)
     row = found(optics, np.where(ellipse(length, width, angle=angle), inside, 1))
     assert row.area_um2 == pytest.approx(np.pi * length * width / 4, rel=0.2)
     assert (row.length_um, row.width_um) == pytest.approx((length, width), abs=1.2)

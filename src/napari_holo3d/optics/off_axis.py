@@ -9,7 +9,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from napari_holo3d.errors import UnreadableFrameError
-from napari_holo3d.optics.background import checked_frame, normalise_field
+from napari_holo3d.optics.background import checked_frame, normalise_field, sample_of
 from napari_holo3d.optics.device import new_image
 from napari_holo3d.optics.parallel import on_all_cores
 from napari_holo3d.optics.scattered import energy
@@ -76,37 +76,29 @@ class SideBand:
         """The band moved to the middle, on the frame's pixels. Only its columns are transformed."""
         (height, width), (down, across) = frame.shape, self.carrier
         radius = _BAND_SHARE * math.hypot(down, across)
-        row, column, reach = round(down * height), round(across * width), math.ceil(radius * width)
-        offsets = torch.arange(-reach, reach + 1, device=frame.device)
-        columns = (offsets + column) % width
-        # A real frame's columns past the middle are the conjugates of their mirror images.
-        kept, signs = torch.minimum(columns, width - columns), 1.0 - 2 * (columns > width // 2)
-        narrow = torch.cat(
-            list(
-                on_all_cores(
-                    lambda rows: torch.fft.rfft(rows, norm="forward").T[kept],
-                    frame.split(_STRIP_ROWS),
-                )
-            ),
-            1,
-        )
-        narrow.imag.mul_(signs[:, None])
-        spectrum = torch.fft.fft(narrow.mul_(_ramp(-row / height, height, frame.device)))
-        rows = torch.fft.fftfreq(height, device=frame.device)
+        reach, level, device = math.ceil(radius * width), sample_of(frame).mean(), frame.device
+        # The carrier goes first: between two bins, it would make the image's edges ring.
+        ramp = _ramp(-across, width, device)
+
+        def narrowed(rows: torch.Tensor) -> torch.Tensor:
+            spectrum = torch.fft.fft(ramp * (rows - level), norm="forward").T
+            return torch.cat([spectrum[width - reach :], spectrum[: reach + 1]])
+
+        narrow = torch.cat(list(on_all_cores(narrowed, frame.split(_STRIP_ROWS))), 1)
+        spectrum = torch.fft.fft(narrow.mul_(_ramp(-down, height, device)))
+        columns = torch.arange(-reach, reach + 1, device=device)[:, None] / width
         # Its edge is two bins wide, so that the result does not jump with the carrier.
-        inside = (radius - (offsets[:, None] / width).hypot(rows)) * min(height, width)
+        inside = (radius - columns.hypot(torch.fft.fftfreq(height, device=device))) * min(
+            frame.shape
+        )
         narrow = torch.fft.ifft(spectrum.mul_((inside / 2 + 0.5).clamp_(0, 1)))
-        narrow *= _ramp(row / height - down, height, frame.device)
-        field = new_image((height, width), True, frame.device)
-        ramp = _ramp(column / width - across, width, frame.device)
+        field = new_image((height, width), True, device)
 
         def widen(top: int) -> None:
             strip = narrow[:, top : top + _STRIP_ROWS].T
             gap = strip.new_zeros(len(strip), width - len(narrow))
             wide = torch.cat([strip[:, reach:], gap, strip[:, :reach]], 1)
-            torch.mul(
-                torch.fft.ifft(wide, norm="forward"), ramp, out=field[top : top + _STRIP_ROWS]
-            )
+            field[top : top + _STRIP_ROWS] = torch.fft.ifft(wide, norm="forward")
 
         list(on_all_cores(widen, range(0, height, _STRIP_ROWS)))
         return field

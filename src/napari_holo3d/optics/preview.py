@@ -8,7 +8,7 @@ from napari_holo3d.optics.kernel import spread_px
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.optics.scattered import Scattered
 
-_ENOUGH_PIXELS = 500_000
+_QUICK_PIXELS, _ENOUGH_PIXELS = 1_000_000, 280_000
 _MOST_MARGIN_SHARE = 0.4
 _LEAST_SIDE_PX = 64
 
@@ -24,7 +24,7 @@ class Preview:
     @classmethod
     def of(cls, view: Refocuser, box_px: tuple[float, ...], farthest_um: float) -> Self:
         """For a box (top, left, bottom, right), with room for the light that spreads into it."""
-        if math.prod(view.shape) <= 2 * _ENOUGH_PIXELS:
+        if math.prod(view.shape) <= _QUICK_PIXELS:
             return cls(view)
         top, left, bottom, right = box_px
         reach = spread_px(view.beam.equivalent_um(farthest_um), view.optics)

@@ -30,8 +30,8 @@ class DepthStep(Step):
         }
         for each in self.kind_buttons.values():
             each.setCheckable(True)
-        self.unwrap = QCheckBox("Unwrap the phase")
-        self.twin_free = QCheckBox("Suppress the twin image")
+        self.unwrap = QCheckBox("Unwrap phase")
+        self.twin_free = QCheckBox("Suppress twin image")
         self.twin_free.setToolTip("For the frame and the selected crop. It takes a few seconds")
         for box in (self.unwrap, self.twin_free):
             box.clicked.connect(self._choose_cleaning)
