@@ -18,7 +18,7 @@ from napari_holo3d.learn.training import recipe_for
 from napari_holo3d.learn.trust import Trust
 from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.optics.device import default_device
-from napari_holo3d.workflows.training import Labelled
+from napari_holo3d.workflows.labelled import Labelled
 
 MARGIN_PX = 8
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in ("new_depth", "geometries", "detection", "prediction", "scrubbing"):
+for name in ("new_depth", "geometries", "detection", "prediction", "scrubbing", "studio"):
     print(f"\n{name}", flush=True)
     subprocess.run(
         [sys.executable, "-W", "ignore", Path(__file__).with_name(f"{name}.py")], check=True

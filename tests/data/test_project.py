@@ -27,7 +27,7 @@ def test_a_label_is_on_disk_at_once_and_another_program_can_undo_it(project):
     with Project.open(project.folder) as other:
         assert other.objects.label.tolist() == ["4TRC"] * 3 + ["SP"]
         assert other.undo().action == "label"
-    assert project.label_counts()["SP"] == 4
+    assert project.labels.counts()["SP"] == 4
 
 
 def test_a_refused_edit_changes_nothing(project):
@@ -36,16 +36,16 @@ def test_a_refused_edit_changes_nothing(project):
         project.set_label(first, "Whale")
     with pytest.raises(InputError, match="no object 'missing'"):
         project.set_label([first, "missing"], "1TRC")
-    with pytest.raises(InputError, match="keep that class"):
-        project.set_classes(DEFAULT_CLASSES[:2])
-    assert project.label_counts()["SP"] == 4
+    with pytest.raises(InputError, match="keep it"):
+        project.class_list.set(DEFAULT_CLASSES[:2])
+    assert project.labels.counts()["SP"] == 4
 
 
 def test_the_next_unlabelled_object_goes_round(project):
     ids = project.objects.object_id.tolist()
-    assert project.next_unlabelled() is None
+    assert project.labels.next_waiting() is None
     project.set_label([ids[0], ids[2]], None)
-    after = [project.next_unlabelled(each) for each in (None, *ids)]
+    after = [project.labels.next_waiting(each) for each in (None, *ids)]
     assert after == [ids[0], ids[2], ids[2], ids[0], ids[0]]
 
 

@@ -100,7 +100,7 @@ def test_digits_label_and_never_delete(detected):
 def test_names_stay_plain_text(gui, project_folder):
     name = "<b>x</b> & {y}"
     with Project.open(project_folder) as project:
-        project.set_classes([ObjectClass(name, 1, "#ff0000")])
+        project.class_list.set([ObjectClass(name, 1, "#ff0000")])
     gui.drop(project_folder)
     gui.step("Label")
     button = gui.panel.label_step.class_buttons[name]

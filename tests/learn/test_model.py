@@ -69,7 +69,7 @@ def test_the_starter_sorts_new_simulated_crops_and_flags_other_shapes(optics):
     starter = load_model("starter")
     assert "trained on simulation" in starter.name
     crops, labels = zip(*simulate_crops(optics, 200, seed=2027), strict=True)
-    probabilities, unfamiliar = starter.assess(crops, optics)
+    probabilities, unfamiliar, _ = starter.assess(crops, optics)
     targets = np.array([starter.classes.index(label) for label in labels])
     assert Scores(starter.card.classes, targets, probabilities).accuracy > 0.78
     assert unfamiliar.mean() < 0.1

@@ -18,7 +18,9 @@ from shapes import OPTICS, shape_crops
 
 
 def add_shapes(project, count, seed, optics=OPTICS):
-    project.set_classes([ObjectClass(name, 1, "#ffffff") for name in ("dot", "rod", "one", "none")])
+    project.class_list.set(
+        [ObjectClass(name, 1, "#ffffff") for name in ("dot", "rod", "one", "none")]
+    )
     settings = RunSettings(optics)
     rows = [
         (Crop(crop, settings), name, "")

@@ -24,10 +24,12 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "import": exchange.import_,
     "train": learning.train,
     "classify": learning.classify,
+    "review": learning.review,
     "evaluate": studies.evaluate,
     "compare": studies.compare,
     "phase-study": studies.phase_study,
     "export": exchange.export,
+    "relink": exchange.relink,
     "simulate": simulation.simulate,
 }
 

@@ -20,19 +20,25 @@ def import_(
         list[Path],
         Argument(
             metavar="INPUT",
-            help="A folder of class folders, or an .npz of `crops` (N, 2, H, W) and `labels`.",
+            help="Class folders, an .npz of `crops` (N, 2, H, W) and `labels`, or a label CSV.",
         ),
     ],
     folder: ProjectOption,
     options: OpticsOptions,
     crop_px: CropPx = None,
 ) -> None:
-    """Add labelled crops to a project."""
+    """Add labelled crops, or labels, to a project."""
     from napari_holo3d.data.labelled_crops import read_labelled_crops
-    from napari_holo3d.data.project import is_project
-    from napari_holo3d.workflows.importing import fitting_crop_px, import_crops
+    from napari_holo3d.data.project import Project, is_project
+    from napari_holo3d.workflows.importing import fitting_crop_px, import_crops, import_labels
     from napari_holo3d.workflows.projects import filling_project, stored_settings
 
+    if inputs[0].suffix.lower() == ".csv":
+        with Project.open(folder) as project, project.transaction():
+            print(*(import_labels(project, path) for path in inputs), sep="\n")
+        return
+    if not options.any_given and (beside := inputs[0] / "optics.toml").is_file():
+        options = OpticsOptions(optics_file=beside)
     optics = options.optics(stored_settings(folder))
     tell(f"Optics: {optics}.")
     with progress_bar() as progress:
@@ -47,14 +53,28 @@ def import_(
 
 def export(
     folder: ProjectArgument,
-    out: Annotated[Path, Option(metavar="PATH", help="The file to write.")],
-    file_format: Annotated[Literal["csv"], Option("--format", help="A row an object.")] = "csv",
+    out: Annotated[Path, Option(metavar="PATH", help="The file, or for crops the folder.")],
+    file_format: Annotated[
+        Literal["csv", "crops", "history"],
+        Option("--format", help="A row an object; class folders; or who set each label, and when."),
+    ] = "csv",
     overwrite: Overwrite = False,
 ) -> None:
     """Write a project's objects, with their labels and predictions."""
     from napari_holo3d.data.project import Project
-    from napari_holo3d.workflows.export import export_csv
+    from napari_holo3d.workflows.export import EXPORTS
 
-    write = {"csv": export_csv}[file_format]
+    with Project.open(folder) as project, progress_bar() as progress:
+        count = EXPORTS[file_format](project, out, overwrite, progress)
+    print(f"Wrote {count} objects to {out}")
+
+
+def relink(
+    folder: ProjectArgument,
+    frames: Annotated[Path, Argument(metavar="FOLDER", help="Where the raw frames are now.")],
+) -> None:
+    """Point a project at raw frames that have moved."""
+    from napari_holo3d.data.project import Project
+
     with Project.open(folder) as project:
-        print(f"Wrote {write(project, out, overwrite)} objects to {out}")
+        print(f"Found {project.runs.relink(frames)} files.")

@@ -1,9 +1,10 @@
 """The commands that train and run models."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from napari_holo3d.cli.options import Overwrite, ProjectArgument
 from napari_holo3d.cli.terminal import cancelling_on_ctrl_c, progress_bar, tell
@@ -14,7 +15,7 @@ _ARCHITECTURE_HELP = " ".join(f"`{name}`: {text}" for name, text in ARCHITECTURE
 
 
 def train(
-    folder: ProjectArgument,
+    folders: Annotated[list[Path], Argument(metavar="PROJECT", help="One project, or several.")],
     out: Annotated[Path, Option(metavar="MODEL", help="The model file, such as my.safetensors.")],
     arch: Annotated[str, Option(metavar="A", help=_ARCHITECTURE_HELP)] = "fast3d",
     init: Annotated[
@@ -28,13 +29,15 @@ def train(
     from napari_holo3d.data.project import Project
 
     check_output(out, overwrite)
-    with Project.open(folder) as project:
+    with ExitStack() as opened:
+        projects = [opened.enter_context(Project.open(folder)) for folder in folders]
+
         from napari_holo3d.learn.model import load_model
         from napari_holo3d.workflows.training import train_project
 
         start = None if init is None else load_model(init)
         with progress_bar() as bar, cancelling_on_ctrl_c(bar) as progress:
-            training = train_project(project, arch, start, seed, progress)
+            training = train_project(projects, arch, start, seed, progress)
             training.model.save(out, overwrite)
     tell(*training.notes)
     print(f"Wrote {out}")
@@ -56,3 +59,20 @@ def classify(
         classifier = load_model(model)
         tell(classifier.description)
         print(classify_objects(project, classifier, progress=progress))
+
+
+def review(
+    folder: ProjectArgument,
+    model: Annotated[str, Option(metavar="M", help="The model whose features are compared.")],
+) -> None:
+    """Print the labels as CSV, those that cross-validated predictions most doubt first."""
+    from napari_holo3d.data.project import Project
+    from napari_holo3d.data.tables import as_csv
+
+    with Project.open(folder) as project, progress_bar() as progress:
+        from napari_holo3d.learn.model import load_model
+        from napari_holo3d.workflows.assistant import Assistant
+
+        doubts = Assistant(project, load_model(model), progress).review()
+        table = doubts.rename_axis("object_id").reset_index().merge(project.labels.sure())
+    print(as_csv(table.drop(columns="picked")), end="")

@@ -103,14 +103,18 @@ class CropStore:
         pairs = [(_digest(object_id.encode()), crops[object_id]) for object_id in object_ids]
         return np.array(pairs, np.int64).reshape(-1, 2)
 
-    def batches(self, object_ids: Sequence[str]) -> Iterator[CropBatch]:
-        """Crops for a network, in the order given, read in pieces that never hold up a label."""
+    def check_contrast(self, object_ids: Sequence[str]) -> None:
+        """Refuse crops whose phase is not known."""
         if self._database.value(
-            "SELECT 1 FROM objects JOIN crops USING (crop_id)"
+            "SELECT 1 FROM crops CROSS JOIN objects USING (crop_id)"
             f" WHERE NOT contrast_known AND object_id {IN_LIST} LIMIT 1",
             as_list(object_ids),
         ):
             raise UnknownContrastError
+
+    def batches(self, object_ids: Sequence[str]) -> Iterator[CropBatch]:
+        """Crops for a network, in the order given, read in pieces that never hold up a label."""
+        self.check_contrast(object_ids)
         step = max(1, _BATCH_BYTES // (_STORED_TYPE.itemsize * int(np.prod(self._shape))))
         for start in range(0, len(object_ids), step):
             rows = self._database.execute(

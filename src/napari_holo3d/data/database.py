@@ -108,11 +108,18 @@ class Database:
         sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks}) RETURNING rowid"
         return self.value(sql, *values.values())
 
-    def table(self, sql: str, *parameters: Any) -> pd.DataFrame:
+    def table(
+        self, sql: str, *parameters: Any, types: Mapping[str, str] | None = None
+    ) -> pd.DataFrame:
         with self._using():
             cursor = self._connection.execute(sql, parameters)
-            rows, columns = cursor.fetchall(), [column[0] for column in cursor.description]
-        return pd.DataFrame.from_records(rows, columns=columns)
+            rows, names = cursor.fetchall(), [column[0] for column in cursor.description]
+        if types is None:
+            return pd.DataFrame.from_records(rows, columns=names)
+        # Each column is made in its type, since converting them takes longer than a key may.
+        columns = zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=True)
+        typed = {name: _column(values, types.get(name, "str")) for name, values in columns}
+        return pd.DataFrame(typed, copy=False)
 
     def _check_format(self) -> None:
         if self.value("PRAGMA application_id") != _APPLICATION_ID:
@@ -133,3 +140,7 @@ class Database:
             if kind not in _REMEDIES:
                 raise
             raise InputError(f"{self.path} can't be used ({error}): {_REMEDIES[kind]}.") from error
+
+
+def _column(values: Sequence[Any], kind: str) -> Any:
+    return np.array(values, kind) if kind in ("float64", "bool") else pd.array(list(values), kind)

@@ -1,6 +1,7 @@
 """Output files are written whole or not at all, and never over another in silence."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,12 @@ def check_output_folder(folder: Path, overwrite: bool) -> None:
             f"{folder} is not empty: choose another folder, or allow it with --overwrite."
         )
     _check_writable(folder)
+
+
+def folder_name(name: str) -> str:
+    """A user's name as one harmless part of a path. `urllib.parse.unquote` gives it back."""
+    unsafe = r'[%<>:"/\\|?*\x00-\x1f]|^[._]|[. ]$'
+    return re.sub(unsafe, lambda match: f"%{ord(match[0]):02X}", name)
 
 
 def unused_path(path: Path) -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import tifffile
@@ -12,6 +13,8 @@ from napari_holo3d.data import image_files
 from napari_holo3d.data.frames import PathLike, natural_order
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
+
+UNLABELLED_FOLDER = "_unlabelled"
 
 
 class LabelledCrop(NamedTuple):
@@ -69,7 +72,9 @@ def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
     paths = natural_order(
         path
         for path in folder.glob("*/*")
-        if image_files.is_image_file(path) and not path.parent.name.startswith(".")
+        if image_files.is_image_file(path)
+        and not path.parent.name.startswith(".")
+        and path.parent.name != UNLABELLED_FOLDER
     )
     if not paths:
         raise InputError(
@@ -81,7 +86,9 @@ def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
         progress(done, len(paths), "Reading the crops")
         with image_files.reading(path):
             image, has_phase = _read_crop(path)
-        crops.append(LabelledCrop(_checked(image, path), path.parent.name.strip(), path, has_phase))
+        crops.append(
+            LabelledCrop(_checked(image, path), unquote(path.parent.name).strip(), path, has_phase)
+        )
     return crops
 
 

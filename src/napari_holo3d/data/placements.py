@@ -64,6 +64,10 @@ class PlacementStore:
         frame_id, *values = rows[0]
         return frame_id, Placement(*values)
 
+    def frames_of(self, object_ids: Iterable[str]) -> list[int | None]:
+        sql = f"SELECT frame_id FROM objects WHERE object_id {IN_LIST}"
+        return [frame_id for (frame_id,) in self._database.execute(sql, as_list(object_ids))]
+
     def count(self, frame_ids: Iterable[int]) -> tuple[int, int]:
         """The objects in these frames, and how many of them are focused at an end of the range."""
         return self._database.execute(

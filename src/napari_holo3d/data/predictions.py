@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_holo3d.data.classes import ClassStore
 from napari_holo3d.data.crops import CropBatch
 from napari_holo3d.data.database import Database
 
@@ -25,8 +26,8 @@ class Prediction:
 class PredictionStore:
     """`Project.predictions`."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, classes: ClassStore) -> None:
+        self._database, self._classes = database, classes
 
     def add_model(self, model_id: str, name: str, classes: Sequence[str]) -> None:
         self._database.execute(
@@ -42,49 +43,40 @@ class PredictionStore:
         batch: CropBatch,
         probabilities: NDArray[np.floating],
         unfamiliar: NDArray[np.bool_],
-    ) -> None:
-        """Store a model's predictions for a batch, in place of its earlier ones."""
-        classes = json.loads(
-            self._database.value("SELECT classes FROM models WHERE model_id = ?", model_id)
-        )
-        rows = zip(
-            batch.object_ids, batch.crop_ids, probabilities.astype("<f4"), unfamiliar, strict=True
-        )
+        trained_on: NDArray[np.bool_],
+    ) -> list[str]:
+        """Store a model's predictions for a batch, in place of its earlier ones, and give them."""
+        classes = self._database.value("SELECT classes FROM models WHERE model_id = ?", model_id)
+        names, joined = self._classes.under_present_names(json.loads(classes), probabilities)
+        predicted = [names[index] for index in joined.argmax(1)]
+        columns = joined.max(1).tolist(), unfamiliar.tolist(), trained_on.tolist()
+        blobs = (row.tobytes() for row in probabilities.astype("<f4"))
         # Selecting from objects passes over any that a new detection has removed meanwhile.
         self._database.execute_many(
-            "INSERT OR REPLACE INTO predictions"
-            " (object_id, model_id, crop_id, prediction, confidence, unfamiliar, probabilities)"
-            " SELECT object_id, ?, ?, ?, ?, ?, ? FROM objects WHERE object_id = ?",
+            "INSERT OR REPLACE INTO predictions (object_id, crop_id, prediction, confidence,"
+            " unfamiliar, trained_on, probabilities, model_id)"
+            " SELECT object_id, ?2, ?3, ?4, ?5, ?6, ?7, ?8 FROM objects WHERE object_id = ?1",
             (
-                (
-                    model_id,
-                    crop_id,
-                    classes[row.argmax()],
-                    float(row.max()),
-                    bool(odd),
-                    row.tobytes(),
-                    object_id,
+                (*row, model_id)
+                for row in zip(
+                    batch.object_ids, batch.crop_ids, predicted, *columns, blobs, strict=True
                 )
-                for object_id, crop_id, row, odd in rows
             ),
         )
+        return predicted
 
     def of(self, object_id: str) -> list[Prediction]:
         """Every model's prediction for an object, the latest first."""
         rows = self._database.execute(
             "SELECT model_id, name, classes, probabilities, unfamiliar, p.crop_id != o.crop_id"
             " FROM predictions AS p JOIN models USING (model_id)"
-            " JOIN objects AS o USING (object_id)"
-            " WHERE object_id = ? ORDER BY prediction_id DESC",
+            " JOIN objects AS o USING (object_id) WHERE object_id = ? ORDER BY prediction_id DESC",
             object_id,
         )
-        return [
-            Prediction(
-                model_id,
-                name,
-                dict(zip(json.loads(classes), np.frombuffer(blob, "<f4").tolist(), strict=True)),
-                bool(unfamiliar),
-                bool(stale),
-            )
-            for model_id, name, classes, blob, unfamiliar, stale in rows
-        ]
+        predictions = []
+        for model_id, name, classes, blob, unfamiliar, stale in rows:
+            stored = json.loads(classes), np.frombuffer(blob, "<f4")
+            names, joined = self._classes.under_present_names(*stored)
+            shares = dict(zip(names, joined.tolist(), strict=True))
+            predictions.append(Prediction(model_id, name, shares, bool(unfamiliar), bool(stale)))
+        return predictions

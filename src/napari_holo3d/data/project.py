@@ -1,17 +1,19 @@
 """A project: a folder around one SQLite database, in which every edit is on disk at once."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
+from napari_holo3d.data.classes import ClassStore
 from napari_holo3d.data.crops import CropStore
 from napari_holo3d.data.database import IN_LIST, Database, as_list
 from napari_holo3d.data.frames import PathLike
 from napari_holo3d.data.history import Edit, History
+from napari_holo3d.data.labels import Ids, LabelStore, each_of
 from napari_holo3d.data.placements import PlacementStore
 from napari_holo3d.data.predictions import PredictionStore
 from napari_holo3d.data.runs import RunStore
@@ -28,7 +30,7 @@ SELECT o.object_id, coalesce(f.path, o.source) AS file, f.number AS frame, y_px,
     iif(p.crop_id = o.crop_id, confidence, NULL) AS confidence,
     iif(p.crop_id = o.crop_id, unfamiliar, NULL) AS unfamiliar,
     coalesce(p.crop_id != o.crop_id, 0) AS prediction_stale, m.name AS model,
-    auto_z_um, manual_z_um, focus_quality, focus_at_limit,
+    unsure, cell_count, auto_z_um, manual_z_um, focus_quality, focus_at_limit,
     area_um2, diameter_um, length_um, width_um, mean_phase, cut_by_crop, cut_by_edge,
     pixel_um, origin, o.run_id, o.frame_id
 FROM objects AS o LEFT JOIN frames AS f USING (frame_id)
@@ -41,9 +43,10 @@ _COLUMN_TYPES = {
     **dict.fromkeys(["y_px", "x_px", "z_um", "confidence", "auto_z_um", "manual_z_um"], "float64"),
     **dict.fromkeys(["focus_quality", "pixel_um", "area_um2", "mean_phase"], "float64"),
     **dict.fromkeys(["diameter_um", "length_um", "width_um"], "float64"),
-    **dict.fromkeys(["frame", "frame_id", "run_id"], "Int64"),
+    **dict.fromkeys(["frame", "frame_id", "run_id", "cell_count"], "Int64"),
     **dict.fromkeys(["prediction_stale", "focus_at_limit", "cut_by_crop", "cut_by_edge"], "bool"),
     "unfamiliar": "boolean",
+    "unsure": "bool",
 }
 
 
@@ -69,7 +72,9 @@ class Project:
         self.runs = RunStore(database, self._history)
         self.crops = CropStore(database, self.runs, self.crop_px)
         self.placements = PlacementStore(database, self._history, self.crops)
-        self.predictions = PredictionStore(database)
+        self.class_list = ClassStore(database)
+        self.labels = LabelStore(database, self._history, self.class_list)
+        self.predictions = PredictionStore(database, self.class_list)
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
@@ -92,7 +97,7 @@ class Project:
                 )
             with Database.creating(_database_path(folder)) as database, database.transaction():
                 database.insert("project", {"crop_px": side})
-                cls(database).set_classes(DEFAULT_CLASSES)
+                cls(database).class_list.set(DEFAULT_CLASSES)
         project = cls.open(folder)
         if crop_px not in (None, project.crop_px):
             project.close()
@@ -131,48 +136,28 @@ class Project:
         if frame_id is not None:
             sql += " AND o.frame_id = ?"
             parameters.append(int(frame_id))
-        return self._database.table(f"{sql} ORDER BY {_ORDER}", *parameters).astype(_COLUMN_TYPES)
+        return self._database.table(f"{sql} ORDER BY {_ORDER}", *parameters, types=_COLUMN_TYPES)
+
+    def object_ids(self) -> list[str]:
+        """The ids of `objects`, at a small part of its cost."""
+        rows = self._database.value(
+            "SELECT json_group_array(object_id) FROM (SELECT object_id FROM objects AS o"
+            f" LEFT JOIN frames AS f USING (frame_id) WHERE NOT deleted ORDER BY {_ORDER})"
+        )
+        return json.loads(rows)
 
     @property
     def classes(self) -> tuple[ObjectClass, ...]:
-        rows = self._database.execute("SELECT name, cells, colour FROM classes ORDER BY position")
-        return tuple(ObjectClass(*row) for row in rows)
+        """`class_list` can change them."""
+        return self.class_list.all()
 
-    def set_classes(self, classes: Sequence[ObjectClass]) -> None:
-        """Replace the list of classes. One that has ever been a label can't be left out."""
-        names = [each.name for each in classes]
-        if not all(names) or len({name.casefold() for name in names}) < len(names):
-            raise InputError("Each class needs a name of its own.")
-        with self.transaction():
-            if lost := self.classes_in_use() - set(names):
-                raise InputError(f"Objects have been labelled {min(lost)!r}: keep that class.")
-            self._database.execute(f"DELETE FROM classes WHERE name NOT {IN_LIST}", as_list(names))
-            self._database.execute_many(
-                "INSERT INTO classes (position, name, cells, colour) VALUES (?1, ?2, ?3, ?4)"
-                " ON CONFLICT DO UPDATE SET position = ?1, cells = ?3, colour = ?4",
-                ((position, *astuple(each)) for position, each in enumerate(classes)),
-            )
-
-    def classes_in_use(self) -> set[str]:
-        """The classes that are labels now, or that undo could bring back."""
-        rows = self._database.execute(
-            "SELECT DISTINCT new FROM changes WHERE field = 'label' AND new NOT NULL"
-        )
-        return {name for (name,) in rows}
-
-    def set_label(self, object_ids: str | Iterable[str], label: str | None) -> None:
+    def set_label(self, object_ids: Ids, label: str | None) -> None:
         """Label objects, or clear their labels with None. It is on disk when this returns."""
-        names = {each.name.casefold(): each.name for each in self.classes}
-        name = None if label is None else names.get(str(label).strip().casefold())
-        if name is None and label is not None:
-            raise InputError(
-                f"{label!r} is not a class here: use one of {', '.join(names.values())}."
-            )
-        self._edit("label", object_ids, {"label": name})
+        self.labels.set(each_of(object_ids, label))
 
-    def delete(self, object_ids: str | Iterable[str]) -> None:
+    def delete(self, object_ids: Ids) -> None:
         """Remove objects from the table. Detecting again does not bring them back; `undo` does."""
-        self._edit("delete", object_ids, {"deleted": True})
+        self.labels.edit("delete", each_of(object_ids, {"deleted": True}))
 
     def undo(self) -> Edit | None:
         """Take back the latest edit, also one made before the project was last closed."""
@@ -182,34 +167,9 @@ class Project:
         """Make the latest undone edit again."""
         return self._history.redo()
 
-    def label_counts(self) -> dict[str | None, int]:
-        """The number of objects in each class, and under None the unlabelled."""
-        counts = self._database.execute(
-            "SELECT label, count(*) FROM objects WHERE NOT deleted GROUP BY label"
-        )
-        return dict.fromkeys([*(each.name for each in self.classes), None], 0) | dict(counts)
-
-    def next_unlabelled(self, after: str | None = None) -> str | None:
-        """The first unlabelled object after this one in the table, going round at the end."""
-        source = "FROM objects AS o LEFT JOIN frames AS f USING (frame_id)"
-        place = self._database.execute(f"SELECT {_ORDER} {source} WHERE object_id = ?", after)
-        return self._database.value(
-            f"SELECT object_id {source} WHERE label IS NULL AND NOT deleted"
-            f" ORDER BY ({_ORDER}) <= (?, ?, ?), {_ORDER} LIMIT 1",
-            *(place[0] if place else (0, 0, 0)),
-        )
-
-    def _edit(self, action: str, object_ids: str | Iterable[str], values: dict[str, Any]) -> None:
-        ids = [object_ids] if isinstance(object_ids, str) else list(map(str, object_ids))
-        with self.transaction():
-            unknown = self._database.value(
-                "SELECT value FROM json_each(?) WHERE NOT EXISTS"
-                " (SELECT 1 FROM objects WHERE object_id = value AND NOT deleted)",
-                as_list(ids),
-            )
-            if unknown is not None:
-                raise InputError(f"The project has no object {unknown!r}: take ids from its table.")
-            self._history.apply(action, dict.fromkeys(ids, values))
+    def outside_changes(self) -> int:
+        """A number that changes when another program has written to the project."""
+        return self._database.value("PRAGMA data_version")
 
 
 def _database_path(path: PathLike) -> Path:

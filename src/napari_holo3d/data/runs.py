@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
 from napari_holo3d.data.database import IN_LIST, Database, as_list
 from napari_holo3d.data.frames import FrameSource, natural_order
 from napari_holo3d.data.history import History
+from napari_holo3d.errors import InputError
 from napari_holo3d.specs import DepthRange, RunSettings
 
 
@@ -106,6 +107,43 @@ class RunStore:
             run_id,
         )
         return table.assign(path=[self._folder / path for path in table.path])
+
+    def relink(self, folder: Path) -> int:
+        """Point at raw frames that have moved into `folder`, by name. Returns how many files."""
+        stored = [path for (path,) in self._database.execute("SELECT DISTINCT path FROM frames")]
+        missing = [path for path in stored if not (self._folder / path).exists()]
+        moves = {}
+        for path in missing:
+            parts = PureWindowsPath(path).parts  # It takes either kind of slash.
+            # The longest ending that fits, so that runs with the same file names stay apart.
+            endings = (folder.resolve().joinpath(*parts[first:]) for first in range(1, len(parts)))
+            if found := next((each for each in endings if each.is_file()), None):
+                moves[path] = self._stored(found)
+        if not moves:
+            cause = (
+                f"None of the {len(missing)} missing files is in {folder}"
+                if missing
+                else "No frame is missing"
+            )
+            raise InputError(f"{cause}: give the folder that the raw frames have moved to.")
+        if len({*moves.values()} - {*stored}) < len(moves):
+            raise InputError(f"Several runs fit the files in {folder}: give the folder above it.")
+        with self._database.transaction():
+            self._database.execute_many(
+                "UPDATE frames SET path = ?2 WHERE path = ?1", moves.items()
+            )
+            for run in self.all():
+                background = [
+                    folder.resolve() / Path(each).name for each in run.settings.background
+                ]
+                if background and all(each.exists() for each in background):
+                    moved = replace(run.settings, background=tuple(map(str, background)))
+                    self._database.execute(
+                        "UPDATE OR IGNORE settings SET json = ? WHERE json = ?",
+                        moved.to_json(),
+                        run.settings.to_json(),
+                    )
+        return len(moves)
 
     def mark_searched(
         self, frame_id: int, shape: tuple[int, int], z_range_um: DepthRange, search_key: str

@@ -9,6 +9,9 @@ CREATE TABLE classes (
     colour TEXT NOT NULL
 );
 
+-- The old names of renamed and merged classes, which older models still use.
+CREATE TABLE former_names (former TEXT PRIMARY KEY, name TEXT NOT NULL);
+
 -- RunSettings as JSON. A row never changes, so a crop always knows how it was made.
 CREATE TABLE settings (
     settings_id INTEGER PRIMARY KEY,
@@ -81,8 +84,12 @@ CREATE TABLE objects (
     track_id INTEGER,
     crop_id INTEGER NOT NULL REFERENCES crops,
     label TEXT REFERENCES classes ON UPDATE CASCADE,
+    unsure INTEGER NOT NULL DEFAULT 0,
+    cell_count INTEGER,
+    picked INTEGER NOT NULL DEFAULT 0,  -- chosen for labelling by its looks, so no random sample
     deleted INTEGER NOT NULL DEFAULT 0
 );
+CREATE INDEX objects_by_label ON objects (label, deleted);
 CREATE INDEX objects_by_frame ON objects (frame_id);
 CREATE INDEX objects_by_crop ON objects (crop_id);
 
@@ -120,6 +127,7 @@ CREATE TABLE predictions (
     prediction TEXT NOT NULL,
     confidence REAL NOT NULL,
     unfamiliar INTEGER NOT NULL,
+    trained_on INTEGER NOT NULL,     -- the model has seen this object's label
     probabilities BLOB NOT NULL,     -- little-endian float32
     UNIQUE (object_id, model_id)
 );

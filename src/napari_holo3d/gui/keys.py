@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import QObject, Qt
+from qtpy.QtCore import QObject, Qt, QTimer
 from qtpy.QtGui import QKeySequence
-from qtpy.QtWidgets import QApplication, QShortcut, QWidget
+from qtpy.QtWidgets import QApplication, QInputDialog, QMainWindow, QShortcut, QWidget
 
 from napari_holo3d.gui.layers import is_own
 from napari_holo3d.gui.session import Session
@@ -33,7 +33,13 @@ class Key:
 
 
 def _label(position: int, session: Session) -> None:
-    session.editing.label(position)
+    session.labelling.label(position)
+
+
+def _ask_for_cells(session: Session) -> None:
+    cells, accepted = QInputDialog.getInt(QApplication.activeWindow(), "Cells", "Cells", 1, 1)
+    if accepted:
+        session.labelling.count_cells(cells)
 
 
 def _turn(step: int, session: Session) -> None:
@@ -47,14 +53,34 @@ KEYS = {
         )
         for position in range(CLASS_KEYS)
     },
-    "clear": Key("0", "Clear the selection's label", lambda s: s.editing.label(None)),
-    "next": Key("N", "Go to the next unlabelled object", lambda s: s.editing.next_unlabelled()),
+    "accept": Key("Y", "Accept the prediction and move on", lambda s: s.labelling.accept()),
+    "unsure": Key("U", "Mark as unsure and move on", lambda s: s.labelling.mark_unsure()),
+    "cells": Key("C", "Type the exact number of cells", _ask_for_cells),
+    "skip": Key("N", "Skip to the next object", lambda s: s.labelling.skip()),
+    "back": Key("B", "Go back to the last object", lambda s: s.labelling.go_back()),
+    "clear": Key("0", "Clear the selection's label", lambda s: s.labelling.clear()),
+    "nearer": Key(",", "Nudge the focus towards the sensor", lambda s: s.editing.nudge_focus(-1)),
+    "farther": Key(".", "Nudge the focus away from it", lambda s: s.editing.nudge_focus(1)),
     "autofocus": Key("F", "Autofocus the selection", lambda s: s.editing.autofocus()),
     "undo": Key("Ctrl+Z", "Undo the latest edit", lambda s: s.editing.undo()),
     "redo": Key("Ctrl+Shift+Z", "Redo", lambda s: s.editing.redo()),
     "previous frame": Key("PgUp", "Go to the previous frame", partial(_turn, -1)),
     "next frame": Key("PgDown", "Go to the next frame", partial(_turn, 1)),
 }
+
+
+def key_help() -> str:
+    """A line for each key."""
+    lines = [key.tooltip for name, key in KEYS.items() if not name.startswith("class")]
+    return "\n".join([f"{KEYS['class 0'].description} (1 to {CLASS_KEYS})", *lines])
+
+
+def bind_window(widget: QWidget, viewer: "ViewerModel", session: Session) -> None:
+    """Call it when a dock is shown, since only then does the widget know napari's window."""
+    while (parent := widget.parentWidget()) is not None:
+        widget = parent
+    if isinstance(widget, QMainWindow) and widget.findChild(WindowBinding) is None:
+        WindowBinding(widget, viewer, session)
 
 
 class WindowBinding(QObject):
@@ -77,6 +103,9 @@ class WindowBinding(QObject):
         viewer.layers.selection.events.active.connect(self._enable)
         session.state.opened.connect(self._enable)
         self._enable()
+        watch = QTimer(self)
+        watch.timeout.connect(session.state.follow_other_programs)
+        watch.start(2000)
         window.destroyed.connect(session.close)
         if application := QApplication.instance():
             application.aboutToQuit.connect(session.close)

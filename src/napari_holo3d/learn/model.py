@@ -60,10 +60,11 @@ class ModelCard:
 
 
 class Assessment(NamedTuple):
-    """`(N, classes)` probabilities, and which objects are unlike the model's training set."""
+    """`(N, classes)` probabilities, the flag on unfamiliar objects, and the network's features."""
 
     probabilities: NDArray[np.float32]
     unfamiliar: NDArray[np.bool_]
+    features: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,6 +128,7 @@ class Model:
         volume.check(images.shape, optics)
         probabilities = np.empty((len(images), len(self.classes)), np.float32)
         unfamiliar, step = np.empty(len(images), bool), batch_size(volume)
+        vectors = np.empty((len(images), self.network.feature_count), np.float32)
         for start in range(0, len(images), step):
             rows = slice(start, start + step)
             scattered = volume.scattered(images[rows], optics)
@@ -138,7 +140,8 @@ class Model:
                 self.trust.probabilities(self.network.head(features)).cpu().numpy()
             )
             unfamiliar[rows] = self.trust.unfamiliar(features, outline(planes)).cpu().numpy()
-        return Assessment(probabilities, unfamiliar)
+            vectors[rows] = features.cpu().numpy()
+        return Assessment(probabilities, unfamiliar, vectors)
 
     def uncalibrated(self) -> Self:
         """The network's own probabilities, with no temperature and no flags."""

@@ -12,6 +12,8 @@ from scipy.spatial import KDTree
 from napari_holo3d.optics.detection import detect_objects
 from napari_holo3d.optics.device import to_tensor
 from napari_holo3d.optics.focus import focus_frame
+from napari_holo3d.optics.kernel import kernel_for
+from napari_holo3d.optics.passband import depth_of_field_um, highest_frequency
 from napari_holo3d.optics.propagation import Wave
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.optics.scattered import energy
@@ -48,6 +50,19 @@ def scattered_volume(
     depths_um = (np.arange(_VOLUME_PLANES) - _VOLUME_PLANES // 2) * step_um
     planes = torch.stack([energy(wave.field(-z_um) - wave.surround) for z_um in depths_um])
     return planes.cpu().numpy(), (step_um, optics.pixel_um, optics.pixel_um)
+
+
+def strip_step_um(optics: Optics) -> float:
+    """How far an object must move to look different."""
+    return 1.25 * depth_of_field_um(highest_frequency(optics) / 2, optics)
+
+
+def plane_strip(crop: NDArray[np.floating], optics: Optics) -> NDArray[np.float32]:
+    """A crop's amplitude in seven planes round its focus, the nearest to the sensor first."""
+    field = torch.polar(*to_tensor(crop))
+    distances_um = torch.arange(3, -4, -1) * strip_step_um(optics)
+    transfers = kernel_for((len(field), len(field)), optics, field.device).transfer(distances_um)
+    return energy(torch.fft.ifft2(torch.fft.fft2(field) * transfers)).sqrt_().cpu().numpy()
 
 
 def all_in_focus(

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.learn.model import Model
@@ -45,9 +47,11 @@ def classify_objects(
     project.predictions.add_model(model.model_id, model.name, model.classes)
     for batch in project.crops.batches(objects.object_id.tolist()):
         progress(summary.counts.total(), len(objects), "Classifying")
-        probabilities, unfamiliar = model.assess(batch.images, batch.optics)
-        project.predictions.add(model.model_id, batch, probabilities, unfamiliar)
-        summary.counts.update(model.card.classes[index] for index in probabilities.argmax(1))
+        probabilities, unfamiliar, _ = model.assess(batch.images, batch.optics)
+        seen = np.isin(project.crops.digests(batch.object_ids), model.trained_on).max(1)
+        summary.counts.update(
+            project.predictions.add(model.model_id, batch, probabilities, unfamiliar, seen)
+        )
         summary.unfamiliar += int(unfamiliar.sum())
     progress(len(objects), len(objects), "Classifying")
     return summary

@@ -23,7 +23,7 @@ from napari_holo3d.learn.training import recipe_for, train_model
 from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.workflows.evaluation import random_defocus, score_objects
-from napari_holo3d.workflows.training import Labelled
+from napari_holo3d.workflows.labelled import Labelled
 
 _TEST_SHARE, _FOLDS = 0.15, 5
 _REDUCED_FOLDS, _REDUCED_SIDE, _REDUCED_VIEW = 2, 48, 0.75
@@ -165,7 +165,7 @@ class Comparison:
     def _claim(self, overwrite: bool) -> Path:
         """The subfolder for this study's folds, named by all that their results depend on."""
         labelled = self._labelled
-        crops = labelled.project.crops.digests(labelled.objects.object_id.tolist())[:, 1]
+        crops = labelled.digests()[:, 1]
         facts = self.protocol.encode() + np.stack([crops, labelled.targets]).tobytes()
         own = self.folder / f"folds-{hashlib.sha256(facts).hexdigest()[:12]}"
         if not own.is_dir() and not overwrite and any(self.folder.glob("folds-*")):

@@ -88,7 +88,7 @@ def evaluate_model(
     """Score a model, with each object first defocused by a random distance within ±`defocus_um`."""
     limit = abs(checked_depth(defocus_um))
     objects, notes = _unseen(project, model)
-    if others := sorted(set(objects.label) - set(model.classes)):
+    if others := sorted(set(objects.label) - set(_present_names(project, model))):
         if len(others) == objects.label.nunique():
             raise InputError(
                 f"{model.name} knows none of this project's labels, only "
@@ -124,7 +124,8 @@ def score_objects(
     progress: Progress = silent,
 ) -> tuple[Scores, int]:
     """A model's scores on labelled objects, each at its own defocus, and how many it flags."""
-    classes = tuple(dict.fromkeys([*model.classes, *objects.label]))
+    known = _present_names(project, model)
+    classes = tuple(dict.fromkeys([*known, *objects.label]))
     probabilities, done, flagged = np.zeros((len(objects), len(classes))), 0, 0
     for batch in project.crops.batches(objects.object_id.tolist()):
         progress(done, len(objects), "Evaluating")
@@ -133,20 +134,32 @@ def score_objects(
         crops = (
             defocused(batch.images, batch.optics, distances) if distances.any() else batch.images
         )
-        probabilities[rows, : len(model.classes)], unfamiliar = model.assess(crops, batch.optics)
+        shares, unfamiliar, _ = model.assess(crops, batch.optics)
+        probabilities[rows, : len(known)] = project.class_list.under_present_names(
+            model.classes, shares
+        )[1]
         flagged += int(unfamiliar.sum())
     targets = np.array([classes.index(label) for label in objects.label])
     return Scores(classes, targets, probabilities), flagged
 
 
+def _present_names(project: Project, model: Model) -> list[str]:
+    return project.class_list.under_present_names(model.classes, np.zeros(len(model.classes)))[0]
+
+
 def _unseen(project: Project, model: Model) -> tuple[pd.DataFrame, list[str]]:
     """Labelled objects that are new to the model. Failing those, its own validation objects."""
-    labelled = project.objects.dropna(subset="label")
+    labelled = project.labels.sure()
     if labelled.empty:
         raise InputError("No object has a label to measure the model against: label some first.")
     digests = project.crops.digests(labelled.object_id.tolist())
     trained = np.isin(digests, model.trained_on).any(1)
     new = ~trained & ~np.isin(digests, model.validated_on).any(1)
+    if (new & ~labelled.picked.astype(bool)).any() and (new & labelled.picked.astype(bool)).any():
+        return labelled[new & ~labelled.picked.astype(bool)], [
+            "Left out the objects used in training, and those picked in the gallery or proposed "
+            "for labelling, which would bias the figure."
+        ]
     if new.all():
         return labelled, []
     if new.any():

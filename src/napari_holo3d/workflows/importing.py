@@ -1,20 +1,20 @@
 """Labelled crops from elsewhere become a project's objects."""
 
-import colorsys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_holo3d.data.classes import colour_at
 from napari_holo3d.data.crops import Crop
+from napari_holo3d.data.label_files import read_labels
 from napari_holo3d.data.labelled_crops import LabelledCrop
 from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import CROP_LIMITS_PX, DEFAULT_CLASSES, ObjectClass, Optics, RunSettings
-
-_HUE_STEP = 0.382  # the golden angle keeps any number of colours apart
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,16 @@ def import_crops(
     return ImportSummary(added, already_present, notes)
 
 
+def import_labels(project: Project, path: Path) -> str:
+    """Set labels from a CSV, all or none, as one step to undo. Returns a sentence about it."""
+    labels = {key: project.class_list.named(name) for key, name in read_labels(path).items()}
+    present = project.select(labels).set_index("object_id").label
+    changed = {key: name for key, name in labels.items() if present.get(key) != name}
+    project.labels.set(changed)
+    replaced = int(present[list(changed)].notna().sum())
+    return f"{len(changed)} labels set, of which {replaced} replace another. Undo takes them back."
+
+
 def _admit_classes(project: Project, labels: Sequence[str]) -> list[str]:
     """Give the project a class for each label, and say what changed."""
     given = {label.casefold(): label for label in reversed(labels)}
@@ -78,16 +88,11 @@ def _admit_classes(project: Project, labels: Sequence[str]) -> list[str]:
     new = [given[key] for key in sorted(given.keys() - {each.name.casefold() for each in kept})]
     if not new:
         return []
-    if len(new) == len(given) and kept == DEFAULT_CLASSES and not project.classes_in_use():
+    if len(new) == len(given) and kept == DEFAULT_CLASSES and not project.class_list.in_use():
         kept = ()
-    added = [ObjectClass(name, 0, _colour(place)) for place, name in enumerate(new, len(kept))]
-    project.set_classes([*kept, *added])
+    added = [ObjectClass(name, 0, colour_at(place)) for place, name in enumerate(new, len(kept))]
+    project.class_list.set([*kept, *added])
     return [f"The project's classes {'now include' if kept else 'are now'} {', '.join(new)}."]
-
-
-def _colour(place: int) -> str:
-    rgb = colorsys.hsv_to_rgb(place * _HUE_STEP % 1, 0.65, 255)
-    return "#" + bytes(map(round, rgb)).hex()
 
 
 def _padded(image: NDArray[np.float16], side: int) -> NDArray[np.float16]:

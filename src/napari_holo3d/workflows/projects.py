@@ -17,7 +17,7 @@ def filling_project(folder: PathLike, crop_px: int | None = None) -> Iterator[Pr
         try:
             yield project
         except BaseException:
-            if is_new and not any(project.label_counts().values()):
+            if is_new and not any(project.labels.counts().values()):
                 project.close()
                 (project.folder / DATABASE_NAME).unlink()
                 if not had_folder and not any(project.folder.iterdir()):

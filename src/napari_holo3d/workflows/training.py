@@ -1,25 +1,20 @@
 """Train a model on a project's labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.learn.architectures import architecture_named
 from napari_holo3d.learn.checkpoints import Epoch
-from napari_holo3d.learn.examples import Examples
 from napari_holo3d.learn.fitting import Fit
 from napari_holo3d.learn.model import Model, ModelCard
-from napari_holo3d.learn.splits import hold_out
 from napari_holo3d.learn.training import recipe_for, train_model
 from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.specs import Optics
-
-_FEW_EXAMPLES = 5
+from napari_holo3d.workflows.labelled import FEW_EXAMPLES, Labelled
 
 
 @dataclass(frozen=True)
@@ -32,54 +27,15 @@ class Training:
     cancelled: bool
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """A project's labelled objects, the classes that have any, and their commonest optics."""
-
-    project: Project
-    objects: pd.DataFrame
-    classes: tuple[str, ...]
-    optics: Optics
-
-    @classmethod
-    def of(cls, project: Project) -> "Labelled":
-        objects = project.objects.dropna(subset="label").reset_index(drop=True)
-        used = set(objects.label)
-        classes = tuple(each.name for each in project.classes if each.name in used)
-        if len(classes) < 2:
-            found = f"every label is {classes[0]}" if classes else "no object has a label"
-            raise InputError(
-                f"Training needs examples of two classes, but {found}: label some objects first."
-            )
-        commonest_run = int(objects.run_id.mode()[0])
-        pixel_um = objects.pixel_um[objects.run_id == commonest_run].median()
-        optics = replace(project.runs.get(commonest_run).settings.optics, pixel_um=pixel_um)
-        return cls(project, objects, classes, optics)
-
-    @property
-    def targets(self) -> list[int]:
-        return [self.classes.index(label) for label in self.objects.label]
-
-    def examples(self, volume: Volume, progress: Progress = silent) -> Examples:
-        def batches() -> Iterator[tuple[np.ndarray, Optics]]:
-            done = 0
-            for batch in self.project.crops.batches(self.objects.object_id.tolist()):
-                progress(done, len(self.objects), "Reading the crops")
-                done += len(batch.images)
-                yield batch.images, batch.optics
-
-        return Examples.of(batches(), self.targets, volume)
-
-
 def train_project(
-    project: Project,
+    project: Project | Sequence[Project],
     architecture: str = "fast3d",
     init: Model | None = None,
     seed: int = 0,
     progress: Progress = silent,
     on_epoch: Callable[[Epoch], None] | None = None,
 ) -> Training:
-    """Train on a project's labels, never on its predictions. The same seed gives the same model.
+    """Train on the sure labels of one project or several, never on predictions. A seed repeats it.
 
     Cancelled after its first epoch, it returns the best model so far.
     """
@@ -91,17 +47,17 @@ def train_project(
         )
     if seed < 0:
         raise InputError(f"The seed is a whole number from 0 up, not {seed}.")
-    labelled = Labelled.of(project)
-    crop = Volume.across(
-        project.crop_px * labelled.optics.pixel_um, project.crop_px, labelled.optics
-    )
+    labelled = Labelled.of(*[project] if isinstance(project, Project) else project)
+    crop_px = labelled.project.crop_px
+    crop = Volume.across(crop_px * labelled.optics.pixel_um, crop_px, labelled.optics)
     volume = init.card.volume if init else design.volume(crop)
-    origin = f"trained on {len(labelled.objects)} labels of {project.folder.name}"
+    origin = f"trained on {len(labelled.objects)} labels of "
+    origin += ", ".join(each.folder.name for each in labelled.projects)
     origin += f", starting from {init.name}" if init else ""
     card = ModelCard(architecture, labelled.classes, labelled.optics, volume, origin)
     recipe = recipe_for(card, init)
-    split = hold_out(labelled.objects, recipe.validation_share, seed)
-    digests = project.crops.digests(labelled.objects.object_id.tolist())
+    split = labelled.split(recipe.validation_share, seed)
+    digests = labelled.digests()
     examples = labelled.examples(volume, progress)
     sides = examples[split.training], examples[split.held_out]
     model, outcome = train_model(card, *sides, recipe, seed, init, progress, on_epoch)
@@ -118,7 +74,7 @@ def _class_notes(labelled: Labelled) -> Iterator[str]:
     counts = labelled.objects.label.value_counts()
     if empty := [name for name in names if name not in counts]:
         yield f"There are no examples of {', '.join(empty)}, so the model leaves them out."
-    if few := [f"{name} ({count})" for name, count in counts.items() if count < _FEW_EXAMPLES]:
+    if few := [f"{name} ({count})" for name, count in counts.items() if count < FEW_EXAMPLES]:
         yield f"There are too few examples to learn {', '.join(few)} well: label more."
 
 

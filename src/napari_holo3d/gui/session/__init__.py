@@ -6,6 +6,8 @@ from psygnal import Signal
 
 from napari_holo3d.gui.session.depth import DepthView
 from napari_holo3d.gui.session.editing import Editing
+from napari_holo3d.gui.session.gallery import Gallery
+from napari_holo3d.gui.session.labelling import Labelling
 from napari_holo3d.gui.session.learning import Learning
 from napari_holo3d.gui.session.loading import Loading
 from napari_holo3d.gui.session.state import State
@@ -28,12 +30,16 @@ class Session:
         self.depth = DepthView(self.state)
         self.editing = Editing(self.state, self.depth)
         self.learning = Learning(self.state)
+        self.labelling = Labelling(self.state, self.learning)
+        self.gallery = Gallery(self.state, self.labelling)
 
     def close(self) -> None:
         """Stop the work in the background, keeping what it has done, and close the project."""
+        self.gallery.is_open = False
         self.jobs.close()
         if self.state.project is not None:
             self.state.project.close()
+            self.state.project = None
         self.closed.emit()
 
 

@@ -1,4 +1,4 @@
-"""Finding, correcting and labelling objects."""
+"""Finding and correcting objects."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
@@ -12,7 +12,7 @@ from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.session.depth import DepthView
 from napari_holo3d.gui.session.state import State
-from napari_holo3d.optics.pictures import scattered_volume, unwrap_phase
+from napari_holo3d.optics.pictures import plane_strip, scattered_volume, strip_step_um, unwrap_phase
 from napari_holo3d.optics.twin import twin_free_crop
 from napari_holo3d.progress import Progress
 from napari_holo3d.workflows import editing
@@ -29,19 +29,21 @@ def _counted(object_ids: Sequence[str], progress: Progress) -> Iterator[str]:
 
 
 class Editing:
-    """The Objects and Label steps.
+    """The Objects step.
 
-    Labels and deletions are written at once. Edits that cut a crop queue on a thread of their own,
+    Deletions are written at once. Edits that cut a crop queue on a thread of their own,
     so neither waits for a long job.
 
     Attributes
     ----------
     crop : amplitude and phase of the selected object, or of the depth that it is being dragged to.
     phase_known : false for the crop of a background-subtracted frame with no level.
+    strip : its amplitude in planes `strip_step_um` apart, from nearer the sensor to farther.
     tool : what the mouse does to the objects, as the name of a Points layer's mode.
     """
 
     crop_changed = Signal()
+    strip_changed = Signal()
     edit_finished = Signal()
     tool_chosen = Signal()
     tool_changed = Signal()
@@ -51,6 +53,8 @@ class Editing:
         self._state, self._depth, self._jobs = state, depth, state.jobs
         self._edits, self._previews = state.jobs.lane(), state.jobs.lane()
         self.crop: NDArray[np.floating] | None = None
+        self._strips, self.strip_step_um = state.jobs.lane(), 0.0
+        self.strip: NDArray[np.floating] | None = None
         self.phase_known = False
         self.tool = "pan_zoom"
         self._crop_of: tuple[object, ...] | None = None
@@ -150,28 +154,10 @@ class Editing:
             self._jobs.say(f"Deleted {len(ids)} object{'s' * (len(ids) != 1)}. Undo restores.")
         self._state.refresh()
 
-    def label(self, position: int | None) -> None:
-        """Give the selected objects the class at this position, and move on. None clears it."""
-        state = self._state
-        with self._jobs.reporting():
-            project, ids = state.need_project(), state.need_selection()
-            if position is None:
-                project.set_label(ids, None)
-                state.refresh()
-            elif position < len(state.classes):
-                project.set_label(ids, state.classes[position].name)
-                if self._jobs.notice.is_error:
-                    self._jobs.say("")
-                self.next_unlabelled()
-
-    def next_unlabelled(self) -> None:
-        state = self._state
-        with self._jobs.reporting():
-            after = state.selection[-1] if state.selection else None
-            following = state.need_project().next_unlabelled(after)
-            state.select([] if following is None else [following])
-            if following is None and state.object_count:
-                self._jobs.say("Every object has a label.")
+    def nudge_focus(self, steps: int) -> None:
+        """Move the selected object's focus by some of the strip's planes."""
+        if (row := self._state.current) is not None and not self.pending:
+            self.set_depth(row.z_um + steps * self.strip_step_um)
 
     def undo(self) -> None:
         self._replay(Project.undo, "Undid", "There is nothing to undo.")
@@ -228,6 +214,14 @@ class Editing:
         self.phase_known = crop is not None and crop.contrast_known
         self._show_crop(None if crop is None else crop.image)
         state, depth = self._state, self._depth
+        if crop is not None:
+            self.strip_step_um = strip_step_um(crop.optics)
+            self._strips.submit_latest(
+                lambda: plane_strip(crop.image, crop.optics), self._show_strip
+            )
+        else:
+            self._strips.drop_results()
+            self._show_strip(None)
         if crop is not None and (depth.unwrap or depth.twin_free):
             run, index = state.run, state.frame_index
             in_frame = row.object_id in state.objects.object_id.array
@@ -240,6 +234,10 @@ class Editing:
                 return np.stack([image[0], unwrap_phase(image[1])]) if depth.unwrap else image
 
             self._previews.submit_latest(cleaned, self._show_crop)
+
+    def _show_strip(self, planes: NDArray[np.floating] | None) -> None:
+        self.strip = planes
+        self.strip_changed.emit()
 
     def _show_crop(self, crop: NDArray[np.floating] | None) -> None:
         self.crop = crop

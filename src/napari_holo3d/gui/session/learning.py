@@ -14,7 +14,7 @@ from napari_holo3d.gui.session.state import State
 from napari_holo3d.learn.model import Model, load_model
 from napari_holo3d.progress import Progress
 from napari_holo3d.workflows.classification import classify_objects
-from napari_holo3d.workflows.export import export_csv
+from napari_holo3d.workflows.export import EXPORTS
 from napari_holo3d.workflows.training import Epoch, Training, train_project
 
 if TYPE_CHECKING:
@@ -133,14 +133,14 @@ class Learning:
             lambda _: self._jobs.say(f"Saved the evaluation in {folder}."),
         )
 
-    def export(self, path: Path) -> None:
-        """Write the object table. The file dialog has asked before replacing a file."""
+    def export(self, path: Path, file_format: str = "csv") -> None:
+        """Write the objects. The file dialog has asked before replacing a file."""
         with self._jobs.reporting():
             project = self._state.need_project()
             self._jobs.start(
                 "Exporting",
-                lambda _: export_csv(project, path, overwrite=True),
-                lambda _: self._jobs.say(f"Saved the object table as {path}."),
+                lambda progress: EXPORTS[file_format](project, path, True, progress),
+                lambda count: self._jobs.say(f"Saved {count} objects as {path}."),
             )
 
     def _need_model(self) -> Model:

@@ -174,6 +174,13 @@ class Loading:
 
         self._jobs.start("Opening the project", work, done)
 
+    def relink(self, folder: Path) -> None:
+        """Point the open project at raw frames that have moved."""
+        with self._jobs.reporting():
+            project = self._state.need_project()
+            project.runs.relink(folder)
+            self.open_project(project.folder)
+
     def _target(self, suggestion: Path) -> Path:
         return self.folder if self._folder_is_users and self.folder else suggestion
 

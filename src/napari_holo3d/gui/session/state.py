@@ -35,7 +35,7 @@ class State:
         self.jobs = Jobs()
         self.project: Project | None = None
         self.run: Run | None = None
-        self.frame_index = 0
+        self.frame_index = self._outside_changes = 0
         self.range_um = (0.0, 1.0)
         self.classes: tuple[ObjectClass, ...] = ()
         self.counts: dict[str | None, int] = {}
@@ -94,7 +94,7 @@ class State:
             return
         ids, index = list(object_ids), self.frame_index
         if self.run is not None:
-            for frame_id in self.project.select(ids[:1]).frame_id.dropna():
+            for frame_id in self.project.placements.frames_of(ids[:1]):
                 if frame_id in self.run.frame_ids:
                     index = self.run.frame_ids.index(frame_id)
         self._turn_to(index, ids)
@@ -110,6 +110,14 @@ class State:
         """Show what the project now holds."""
         self._turn_to(self.frame_index, self.selection, edited=True)
 
+    def follow_other_programs(self) -> None:
+        """Show what another program has changed in the project."""
+        if self.project is not None:
+            with self.jobs.reporting():
+                if (seen := self.project.outside_changes()) != self._outside_changes:
+                    self._outside_changes = seen
+                    self.refresh()
+
     def _turn_to(self, index: int, object_ids: list[str], edited: bool = False) -> None:
         old_objects, old_counts, old_selection = self.objects, self.counts, self.selection
         turned, self.frame_index = index != self.frame_index, index
@@ -124,10 +132,12 @@ class State:
     def _read(self, object_ids: list[str]) -> None:
         if (project := self.project) is None:
             return
-        self.classes, self.counts = project.classes, project.label_counts()
-        self.selected = project.select(object_ids)
-        self.objects = (
-            self.selected.iloc[:0]
-            if self.run is None
-            else project.select(frame_id=self.run.frame_ids[self.frame_index])
-        )
+        self.classes, self.counts = project.classes, project.labels.counts()
+        if self.run is None:
+            self.selected = project.select(object_ids)
+            self.objects = self.selected.iloc[:0]
+            return
+        self.objects = project.select(frame_id=self.run.frame_ids[self.frame_index])
+        self.selected = self.objects[self.objects.object_id.isin(object_ids)]
+        if len(self.selected) < len(object_ids):
+            self.selected = project.select(object_ids)

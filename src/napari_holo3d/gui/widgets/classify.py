@@ -7,6 +7,7 @@ from qtpy.compat import getopenfilename, getsavefilename
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QLabel
 
+from napari_holo3d.data.files import unused_path
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.session.learning import MODEL_SUFFIX, STARTER, Scope
 from napari_holo3d.gui.widgets.common import (
@@ -23,6 +24,11 @@ from napari_holo3d.gui.widgets.probabilities import Probabilities
 from napari_holo3d.specs import ARCHITECTURES
 
 _SCOPES: tuple[Scope, ...] = ("selected", "frame", "project")
+_EXPORTS = {
+    "Object table (*.csv)": ("csv", ".csv"),
+    "Crops, in a new folder (*)": ("crops", ""),
+    "History of the labels (*.csv)": ("history", ".csv"),
+}
 _LEGEND = f'<font color="{BLUE}">■</font> training <font color="{ORANGE}">■</font> validation'
 
 
@@ -55,7 +61,9 @@ class ClassifyStep(Step):
         self.evaluate_button = button(
             "Evaluate…", learning.evaluate, "Measure the model on labels that it was not trained on"
         )
-        self.export_button = button("Export the object table…", self._export, "A CSV file")
+        self.export_button = button(
+            "Export…", self._export, "The object table, the crops or the history"
+        )
         self.fill(
             row("Network", self.architecture, self.train_button),
             row(self.from_model, QLabel(_LEGEND)),
@@ -83,10 +91,13 @@ class ClassifyStep(Step):
             self._learning.choose(name)
 
     def _export(self) -> None:
-        suggestion = self.session.state.need_project().folder / "objects.csv"
-        name, _ = getsavefilename(self, "Export the object table", str(suggestion), "CSV (*.csv)")
+        suggestion = self.session.state.need_project().folder / "objects"
+        name, kind = getsavefilename(self, "Export", str(suggestion), ";;".join(_EXPORTS))
         if name:
-            self._learning.export(Path(name))
+            file_format, suffix = _EXPORTS[kind]
+            # The dialog has asked about the name as typed, and about no other.
+            path = Path(name) if name.endswith(suffix) else unused_path(Path(name + suffix))
+            self._learning.export(path, file_format)
 
     def _show(self) -> None:
         has_objects = self.session.state.object_count

@@ -5,39 +5,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from qtpy.QtCore import QRect, QRectF, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QWheelEvent
+from qtpy.QtCore import QEvent, QRect, QRectF, Qt
+from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from qtpy.QtWidgets import QWidget
 
+from napari_holo3d.data.pictures import grey_picture
 from napari_holo3d.gui.session import Session
-from napari_holo3d.gui.widgets.common import follow, row, stack, text_label
+from napari_holo3d.gui.widgets.common import follow, plain_tooltip, row, stack, text_label
 
-_SIDE_PX = 160
+_STRIP_PX = 46
 _MOST_ZOOM = 8
-# Below this contrast the stretch stops, so that an empty crop looks empty.
-_LEAST_REACH = 0.1
+
+
+def grey_image(grey: NDArray[np.uint8]) -> QImage:
+    height, width = grey.shape
+    return QImage(grey.tobytes(), width, height, width, QImage.Format.Format_Grayscale8).copy()
 
 
 class Picture(QWidget):
     """One square image with a caption. Empty water is mid-grey."""
 
-    def __init__(self, caption: str) -> None:
+    def __init__(self, caption: str, side_px: int) -> None:
         super().__init__()
         self._caption = caption
         self.image: QImage | None = None
         self.zoom = 1.0
         self.setToolTip("Scroll to zoom")
-        self.setFixedHeight(_SIDE_PX)
+        self.setFixedHeight(side_px)
 
     def show_array(self, array: NDArray[np.floating] | None) -> None:
-        self.image = None
-        if array is not None:
-            offset = array - np.median(array)
-            reach = max(float(np.quantile(np.abs(offset), 0.999)), _LEAST_REACH)
-            grey = np.clip(127.5 * (1 + offset / reach), 0, 255).astype(np.uint8)
-            height, width = grey.shape
-            grey_format = QImage.Format.Format_Grayscale8
-            self.image = QImage(grey.tobytes(), width, height, width, grey_format).copy()
+        self.image = None if array is None else grey_image(grey_picture(array))
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -57,17 +54,22 @@ class Picture(QWidget):
 class CropView(QWidget):
     """The two pictures, over a line about the object."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, side_px: int = 160) -> None:
         super().__init__()
         self._session, state = session, session.state
-        self.amplitude, self.phase = Picture("Amplitude"), Picture("Phase")
+        self.amplitude, self.phase = Picture("Amplitude", side_px), Picture("Phase", side_px)
         self.caption = text_label()
         # Two lines' room, so that the buttons below stay under the pointer.
         self.caption.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         stack(self, row(self.amplitude, self.phase), self.caption)
         follow(self._show_crop, session.editing.crop_changed)
-        follow(self._describe, state.objects_changed, state.selection_changed)
+        follow(
+            self._describe,
+            state.objects_changed,
+            state.selection_changed,
+            session.labelling.advice_changed,
+        )
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         if event is not None:
@@ -77,6 +79,14 @@ class CropView(QWidget):
                 picture.update()
             event.accept()
 
+    def event(self, event: QEvent | None) -> bool:
+        state = self._session.state
+        if event is not None and event.type() == QEvent.Type.ToolTip and len(state.selected) == 1:
+            changes = state.need_project().labels.history(state.selection[0]).fillna("no label")
+            lines = [f"{c.label}: {c.author}, {c.time_utc[:16]} UTC" for c in changes.itertuples()]
+            self.setToolTip(plain_tooltip("; ".join(lines)))
+        return super().event(event)
+
     def _show_crop(self) -> None:
         editing = self._session.editing
         crop = editing.crop
@@ -85,21 +95,64 @@ class CropView(QWidget):
 
     def _describe(self) -> None:
         state = self._session.state
-        if state.current is not None:
-            self.caption.setText(f"{_class_of(state.current)}\n{_focus_of(state.current)}")
+        if len(state.selected) == 1:
+            record = self._session.labelling.with_guesses(state.selected).iloc[0]
+            self.caption.setText(f"{_class_of(record)}\n{_focus_of(record)}")
         elif len(state.selected):
             self.caption.setText(f"{len(state.selected)} objects are selected.")
         else:
             self.caption.setText("Click a ring to select it. Shift-click or drag a box for more.")
 
 
+class PlaneStrip(QWidget):
+    """The selected object through its depth. Clicking a plane moves the focus there."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._editing = session.editing
+        self._images: list[QImage] = []
+        self.setFixedHeight(_STRIP_PX)
+        self.setToolTip(
+            "The object from nearer the sensor to farther. Click a plane to focus there"
+        )
+        follow(self._show, session.editing.strip_changed)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        for place, image in enumerate(self._images):
+            step = self.width() // len(self._images)
+            side, margin = min(step - 2, _STRIP_PX), image.width() // 5
+            square = QRect(place * step + (step - side) // 2, 0, side, side)
+            painter.drawImage(
+                square, image, image.rect().adjusted(margin, margin, -margin, -margin)
+            )
+            if place == len(self._images) // 2:
+                painter.drawRect(square.adjusted(0, 0, -1, -1))
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if event is not None and (count := len(self._images)):
+            self._editing.nudge_focus(int(event.position().x() * count / self.width()) - count // 2)
+
+    def _show(self) -> None:
+        planes = self._editing.strip
+        self._images = [] if planes is None else [grey_image(each) for each in grey_picture(planes)]
+        self.update()
+
+
 def _class_of(record: Any) -> str:
     text = "No label" if pd.isna(record.label) else f"Labelled {record.label}"
+    text += "" if pd.isna(record.cell_count) else f" ({record.cell_count} cells)"
+    text += ", unsure" * bool(record.unsure)
     if record.prediction_stale:
         return f"{text}; its prediction is stale"
     if pd.isna(record.prediction):
         return text
-    trust = "unfamiliar" if record.unfamiliar else f"{record.confidence:.0%}"
+    trust = (
+        "unfamiliar"
+        if pd.notna(record.unfamiliar) and record.unfamiliar
+        else f"{record.confidence:.0%}"
+    )
     return f"{text}; predicted {record.prediction} ({trust})"
 
 

@@ -83,7 +83,10 @@ class LoadStep(Step):
         self.crop_px.setValue(DEFAULT_CROP_PX)
         self.crop_px.setToolTip("The side of each object's picture. A project keeps its first size")
         content = QWidget()
-        stack(content, row("Subtracted level", self.level), row("Crop (pixels)", self.crop_px))
+        relink = button("Find moved frames…", self._relink, "Point the project at its raw frames")
+        stack(
+            content, row("Subtracted level", self.level), row("Crop (pixels)", self.crop_px), relink
+        )
         section = QCollapsible("More settings")
         section.addWidget(content)
         if layout := section.layout():
@@ -113,6 +116,10 @@ class LoadStep(Step):
     def _choose_project(self) -> None:
         if name := getexistingdirectory(self, "Choose a project's folder"):
             self._loading.open_project(Path(name))
+
+    def _relink(self) -> None:
+        if name := getexistingdirectory(self, "Choose the folder that the frames have moved to"):
+            self._loading.relink(Path(name))
 
     def _choose_run(self) -> None:
         folder = self.session.state.need_project().folder

@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qtpy.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
-from qtpy.QtWidgets import QMainWindow, QSizePolicy, QTabWidget, QWidget
+from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
-from napari_holo3d.gui.keys import WindowBinding
+from napari_holo3d.gui.keys import bind_window
 from napari_holo3d.gui.session import session_of
 from napari_holo3d.gui.widgets.bars import FrameBar, StatusBar, scrolling
 from napari_holo3d.gui.widgets.classify import ClassifyStep
 from napari_holo3d.gui.widgets.common import Step, follow, stack
 from napari_holo3d.gui.widgets.depth import DepthStep
+from napari_holo3d.gui.widgets.gallery import GalleryPanel
 from napari_holo3d.gui.widgets.label import LabelStep
 from napari_holo3d.gui.widgets.load import LoadStep
 from napari_holo3d.gui.widgets.objects import ObjectsStep
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from napari.components import ViewerModel
 
 _WIDTH_IN_CHARACTERS = 52
+_GALLERY_HEIGHT_PX = 280
 
 
 class Holo3DPanel(QWidget):
@@ -32,7 +34,7 @@ class Holo3DPanel(QWidget):
         self.load_step = LoadStep(session, napari_viewer)
         self.depth_step = DepthStep(session)
         self.objects_step = ObjectsStep(session)
-        self.label_step = LabelStep(session)
+        self.label_step = LabelStep(session, self.show_gallery)
         self.classify_step = ClassifyStep(session)
         self._steps: dict[Step, str] = {
             self.load_step: "Load",
@@ -56,14 +58,19 @@ class Holo3DPanel(QWidget):
     def go_to(self, step: Step) -> None:
         self.tabs.setCurrentIndex(list(self._steps).index(step))
 
+    def show_gallery(self) -> QWidget:
+        """Dock the gallery under the canvas, or show it again."""
+        window = self._viewer.window
+        if (gallery := window.dock_widgets.get("Gallery")) is None:
+            gallery = GalleryPanel(self._viewer)
+            window.add_dock_widget(gallery, name="Gallery", area="bottom")
+            gallery.setMinimumHeight(_GALLERY_HEIGHT_PX)
+        gallery.parent().show()
+        return gallery
+
     def showEvent(self, event: QShowEvent | None) -> None:
         super().showEvent(event)
-        # Only once docked does the panel know napari's window.
-        window: QWidget = self
-        while (parent := window.parentWidget()) is not None:
-            window = parent
-        if isinstance(window, QMainWindow) and window.findChild(WindowBinding) is None:
-            WindowBinding(window, self._viewer, self.session)
+        bind_window(self, self._viewer, self.session)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event is not None and _dropped_paths(event):
@@ -91,7 +98,7 @@ class Holo3DPanel(QWidget):
         if step in (self.objects_step, self.label_step, self.classify_step):
             self.session.editing.set_tool("select")
         if step is self.label_step and not state.selection and state.counts.get(None):
-            self.session.editing.next_unlabelled()
+            self.session.labelling.skip()
 
 
 def _dropped_paths(event: QDropEvent) -> list[Path]:

@@ -1,0 +1,118 @@
+"""A project's classes, which can be added, renamed, merged and recoloured."""
+
+import colorsys
+import math
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_holo3d.data.database import IN_LIST, Database, as_list
+from napari_holo3d.errors import InputError
+from napari_holo3d.specs import ObjectClass
+
+_HUE_STEP = 0.382  # the golden angle keeps any number of colours apart
+
+
+def colour_at(place: int) -> str:
+    """A colour for the class at this place in the list."""
+    rgb = colorsys.hsv_to_rgb(place * _HUE_STEP % 1, 0.65, 255)
+    return "#" + bytes(map(round, rgb)).hex()
+
+
+class ClassStore:
+    """`Project.class_list`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> tuple[ObjectClass, ...]:
+        rows = self._database.execute("SELECT name, cells, colour FROM classes ORDER BY position")
+        return tuple(ObjectClass(*row) for row in rows)
+
+    def set(self, classes: Sequence[ObjectClass]) -> None:
+        """Replace the list. A class that has ever been a label can't be left out: merge it."""
+        names = [each.name for each in classes]
+        if not all(map(str.strip, names)) or len({name.casefold() for name in names}) < len(names):
+            raise InputError("Each class needs a name of its own.")
+        with self._database.transaction():
+            if lost := self.in_use().difference(names):
+                raise InputError(f"Objects have been labelled {min(lost)!r}: keep it, or merge it.")
+            self._database.execute(f"DELETE FROM classes WHERE name NOT {IN_LIST}", as_list(names))
+            self._database.execute(
+                f"DELETE FROM former_names WHERE former {IN_LIST}", as_list(names)
+            )
+            self._database.execute_many(
+                "INSERT INTO classes (position, name, cells, colour) VALUES (?1, ?2, ?3, ?4)"
+                " ON CONFLICT DO UPDATE SET position = ?1, cells = ?3, colour = ?4",
+                ((position, *astuple(each)) for position, each in enumerate(classes)),
+            )
+
+    def add(self, name: str, cells: int = 0) -> None:
+        classes = self.all()
+        self.set([*classes, ObjectClass(name.strip(), cells, colour_at(len(classes)))])
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Labels, history, and the predictions of old and new models all follow."""
+        with self._database.transaction():
+            name, new_name = self.named(name), new_name.strip()
+            others = {each.name.casefold() for each in self.all() if each.name != name}
+            if not new_name or new_name.casefold() in others:
+                raise InputError("Each class needs a name of its own: to join two, merge them.")
+            self._database.execute("UPDATE classes SET name = ? WHERE name = ?", new_name, name)
+            self._retire(name, new_name)
+
+    def merge(self, name: str, into: str) -> None:
+        """Make one class part of another, for good."""
+        with self._database.transaction():
+            name, into = self.named(name), self.named(into)
+            if name != into:
+                self._database.execute("UPDATE objects SET label = ? WHERE label = ?", into, name)
+                self._retire(name, into)
+                self._database.execute("DELETE FROM classes WHERE name = ?", name)
+
+    def under_present_names(
+        self, names: Sequence[str], probabilities: NDArray[np.floating]
+    ) -> tuple[list[str], NDArray[np.floating]]:
+        """A model's classes and probabilities, after the renaming and merging since it was made."""
+        present = dict(self._database.execute("SELECT former, name FROM former_names"))
+        renamed = [present.get(name, name) for name in names]
+        distinct = list(dict.fromkeys(renamed))
+        return distinct, probabilities @ (np.array(renamed)[:, None] == distinct)
+
+    def named(self, text: str) -> str:
+        """The class that a name stands for, in any letter case."""
+        names = {each.name.casefold(): each.name for each in self.all()}
+        if (name := names.get(str(text).strip().casefold())) is None:
+            raise InputError(
+                f"{text!r} is not a class here: use one of {', '.join(names.values())}."
+            )
+        return name
+
+    def nearest(self, cells: int) -> str:
+        """The class whose number of cells is nearest by ratio, so that 3 goes to 4 and not to 2."""
+        counted = [each for each in self.all() if each.cells]
+        if not counted or cells < 1 or cells % 1:
+            raise InputError(
+                "A cell count is a whole number from 1 up, for classes that have cells."
+            )
+        return min(counted, key=lambda each: abs(math.log(each.cells / cells))).name
+
+    def in_use(self) -> frozenset[str]:
+        """The classes that are labels now, or that undo could bring back."""
+        rows = self._database.execute(
+            "SELECT DISTINCT new FROM changes WHERE field = 'label' AND new NOT NULL"
+        )
+        return frozenset(name for (name,) in rows)
+
+    def _retire(self, name: str, successor: str) -> None:
+        for sql in (
+            "UPDATE changes SET old = ?2 WHERE field = 'label' AND old = ?1",
+            "UPDATE changes SET new = ?2 WHERE field = 'label' AND new = ?1",
+            "UPDATE predictions SET prediction = ?2 WHERE prediction = ?1",
+            "UPDATE former_names SET name = ?2 WHERE name = ?1",
+            "INSERT OR REPLACE INTO former_names VALUES (?1, ?2)",
+            "DELETE FROM former_names WHERE former = ?2 AND ?1 NOT NULL",
+        ):
+            self._database.execute(sql, name, successor)

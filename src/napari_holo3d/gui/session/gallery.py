@@ -1,0 +1,196 @@
+"""The whole project as one list: filtered, sorted, and with thumbnails made on demand."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from psygnal import Signal
+
+from napari_holo3d.data.pictures import grey_picture
+from napari_holo3d.data.project import Project
+from napari_holo3d.errors import InputError
+from napari_holo3d.gui.session.labelling import Labelling
+from napari_holo3d.gui.session.state import State
+
+NO_LABEL = ""
+MOST_SELECTED = 2000
+FLAGS = {
+    "Unsure": "unsure",
+    "Unfamiliar": "unfamiliar",
+    "No focus found": "focus_at_limit",
+    "Cut by the crop": "cut_by_crop",
+    "Cut by the edge": "cut_by_edge",
+}
+_SORTED_BY_COLUMN = {
+    "Uncertain first": ("confidence", 1),
+    "Worst focus first": ("focus_quality", 1),
+    "Largest first": ("diameter_um", -1),
+    "Smallest first": ("diameter_um", 1),
+}
+LIKENESS, REVIEW = "Like the selected", "Doubtful labels first"
+ORDERS = ("By frame", *_SORTED_BY_COLUMN, LIKENESS, REVIEW)
+
+_THUMBNAILS_KEPT = 1500
+_ROWS_A_READ = 1000
+
+
+@dataclass(frozen=True)
+class Query:
+    """None lets anything through. `file` is a part of the file's name."""
+
+    label: str | None = None
+    prediction: str | None = None
+    flag: str | None = None
+    file: str = ""
+    diameters_um: tuple[float, float] = (0, 0)
+    order: str = ORDERS[0]
+
+    def rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        keep, (least, most) = np.ones(len(table), bool), self.diameters_um
+        for column, name in ((table.label, self.label), (table.prediction, self.prediction)):
+            if name is not None:
+                keep &= column.fillna(NO_LABEL) == name
+        if self.flag:
+            keep &= table[FLAGS[self.flag]].fillna(False).astype(bool)
+        if self.file:
+            files = pd.Series(table.file.dropna().unique(), dtype="string")
+            keep &= table.file.isin(files[files.str.contains(self.file, case=False, regex=False)])
+        if least or most:
+            keep &= table.diameter_um.between(least, most or np.inf)
+        return table[np.asarray(keep, bool)]
+
+
+class Gallery:
+    """`ids` keep their places while you label, so that nothing moves from under the pointer."""
+
+    listed = Signal()
+    redrawn = Signal()
+
+    def __init__(self, state: State, labelling: Labelling) -> None:
+        self._state, self._labelling, self._jobs = state, labelling, state.jobs
+        self._lists, self._pictures = state.jobs.lane(), state.jobs.lane()
+        self.query, self.channel, self.is_open = Query(), 0, False
+        self.ids = pd.Index([])
+        self._expected: str | None = None
+        self._cells: OrderedDict[str, tuple[Any, NDArray[np.uint8]]] = OrderedDict()
+        self._stale: set[str] = set()
+        self._selecting = False
+        state.opened.connect(self.reload)
+        state.jobs.busy_changed.connect(self._reload_after_job)
+        state.objects_changed.connect(self._outdate)
+        state.selection_changed.connect(self._stop_leading)
+        labelling.advice_changed.connect(self._outdate)
+
+    def set_open(self, is_open: bool) -> None:
+        self.is_open, self._labelling.following = is_open, None
+        self.reload()
+
+    def set_channel(self, channel: int) -> None:
+        self.channel = channel
+        self._outdate()
+
+    def ask(self, **changes: Any) -> None:
+        self.query = replace(self.query, **changes)
+        self.reload()
+
+    def reload(self) -> None:
+        project, query, current = self._state.project, self.query, self._state.current
+        if self.is_open and project is not None:
+            like = None if current is None else current.object_id
+            self._lists.submit_latest(lambda: self._list(project, query, like), self._show)
+
+    def select(self, places: Sequence[int], adding: bool = False) -> None:
+        """Select by place in the list. Labelling then goes on through the list."""
+        ids = self.ids[list(places[:MOST_SELECTED])].tolist()
+        if len(places) > MOST_SELECTED:
+            self._jobs.say(f"The first {MOST_SELECTED} are selected, which is the most at once.")
+        self._labelling.following, self._selecting = self._after, True
+        self._state.select(set(self._state.selection) ^ set(ids) if adding else ids)
+        self._selecting = False
+
+    def cell(self, object_id: str) -> tuple[Any, NDArray[np.uint8]] | None:
+        """An object's row and thumbnail, once `fetch` has brought them."""
+        return self._cells.get(object_id)
+
+    def fetch(self, places: slice) -> None:
+        """Make the thumbnails that are on screen."""
+        wanted = [
+            each for each in self.ids[places] if each not in self._cells or each in self._stale
+        ]
+        if wanted and (project := self._state.project) is not None:
+            self._pictures.submit_latest(lambda: self._read_cells(project, wanted), self._keep)
+
+    def _list(self, project: Project, query: Query, like: str | None) -> pd.Index:
+        ids = project.object_ids()
+        if query == Query():
+            return _indexed(ids)
+        # In pieces, so that a label never waits long for the database.
+        pieces = [
+            project.select(ids[n : n + _ROWS_A_READ]) for n in range(0, len(ids) + 1, _ROWS_A_READ)
+        ]
+        rows = query.rows(self._labelling.with_guesses(pd.concat(pieces, ignore_index=True)))
+        if query.order in _SORTED_BY_COLUMN:
+            column, sign = _SORTED_BY_COLUMN[query.order]
+            keys = sign * rows[column].astype(float)
+        elif query.order in (LIKENESS, REVIEW):
+            if (assistant := self._labelling.assistant) is None:
+                raise InputError("That order needs the model: tick Learn as I label, under Label.")
+            if query.order == LIKENESS and like is None:
+                raise InputError("No one object is selected: click one to find those like it.")
+            scores = (
+                assistant.likeness(like) if like and query.order == LIKENESS else assistant.review()
+            )
+            keys = -rows.object_id.map(scores).dropna()
+        else:
+            return _indexed(rows.object_id)
+        return _indexed(rows.object_id[keys.sort_values(kind="stable").index])
+
+    def _read_cells(self, project: Project, ids: list[str]) -> dict[str, Any]:
+        rows = self._labelling.with_guesses(project.select(ids))
+        cells = dict.fromkeys(ids)  # None for one that has been deleted.
+        for row in rows.itertuples():
+            cells[row.object_id] = (
+                row,
+                grey_picture(project.crops.of(row.object_id).image[self.channel]),
+            )
+        return cells
+
+    def _keep(self, cells: dict[str, Any]) -> None:
+        self._stale -= cells.keys()
+        self._cells.update(cells)
+        while len(self._cells) > _THUMBNAILS_KEPT:
+            self._cells.popitem(last=False)
+        self.redrawn.emit()
+
+    def _show(self, ids: pd.Index) -> None:
+        self.ids, self._stale = ids, set(self._cells)
+        self.listed.emit()
+
+    def _after(self, object_ids: list[str]) -> str | None:
+        place = self.ids.get_indexer(object_ids).max(initial=-1) + 1
+        self._expected = self.ids[place] if place < len(self.ids) else None
+        return self._expected
+
+    def _stop_leading(self) -> None:
+        """A click in the viewer hands the order back."""
+        if not self._selecting and self._state.selection != [self._expected]:
+            self._labelling.following = None
+
+    def _outdate(self) -> None:
+        self._stale = set(self._cells)
+        self.redrawn.emit()
+
+    def _reload_after_job(self) -> None:
+        if not self._jobs.busy:
+            self.reload()
+
+
+def _indexed(ids: Sequence[str]) -> pd.Index:
+    """With its look-up table built, here and not at the first click."""
+    index = pd.Index(ids, object)
+    index.get_indexer(index[:1])
+    return index

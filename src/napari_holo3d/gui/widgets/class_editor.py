@@ -1,0 +1,97 @@
+"""Add, rename, merge and recolour classes, and set their numbers of cells."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import (
+    QColorDialog,
+    QDialog,
+    QInputDialog,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
+
+from napari_holo3d.data.classes import ClassStore
+from napari_holo3d.gui.session import Session
+from napari_holo3d.gui.widgets.common import button, row, stack, text_label
+
+
+class ClassEditor(QDialog):
+    """Each change is stored at once."""
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Classes")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._session, self._list = session, QWidget()
+        self.names: list[QLineEdit] = []
+        self.new_name, self.problem = QLineEdit(), text_label()
+        self.new_name.setPlaceholderText("A new class")
+        adding = row(self.new_name, button("Add", self._add))
+        self._layout = stack(self, self._list, adding, self.problem, margin=8)
+        self._show()
+
+    def _show(self) -> None:
+        lines, self.names = [], []
+        for place, each in enumerate(self._session.state.classes):
+            name, cells = QLineEdit(each.name), QSpinBox()
+            name.editingFinished.connect(partial(self._rename, place))
+            cells.setRange(0, 9999)
+            cells.setSuffix(" cells")
+            cells.setValue(each.cells)
+            cells.valueChanged.connect(lambda count, place=place: self._set(place, cells=count))
+            colour = button("     ", partial(self._recolour, place), "Choose its colour")
+            colour.setStyleSheet(f"background: {QColor(each.colour).name()}")
+            merge = button("Merge into…", partial(self._merge, place))
+            for each_button in (colour, merge):
+                each_button.setAutoDefault(False)
+            lines.append(row(colour, name, cells, merge))
+            self.names.append(name)
+        old, self._list = self._list, QWidget()
+        stack(self._list, *lines)
+        self._layout.replaceWidget(old, self._list)
+        old.deleteLater()
+
+    def _change(self, change: Callable[[ClassStore], None], redraw: bool = True) -> None:
+        jobs, state = self._session.jobs, self._session.state
+        jobs.say("")
+        with jobs.reporting():
+            change(state.need_project().class_list)
+        self.problem.setText(jobs.notice.text)
+        state.refresh()
+        if redraw:
+            QTimer.singleShot(0, self._show)
+
+    def _set(self, place: int, **fields: Any) -> None:
+        classes = list(self._session.state.classes)
+        classes[place] = replace(classes[place], **fields)
+        self._change(lambda store: store.set(classes), redraw="colour" in fields)
+
+    def _add(self) -> None:
+        if name := self.new_name.text():
+            self.new_name.clear()
+            self._change(lambda store: store.add(name))
+
+    def _rename(self, place: int) -> None:
+        if (field := self.names[place]).isModified():
+            field.setModified(False)
+            name = self._session.state.classes[place].name
+            self._change(lambda store: store.rename(name, field.text()))
+
+    def _recolour(self, place: int) -> None:
+        colour = QColorDialog.getColor(QColor(self._session.state.classes[place].colour), self)
+        if colour.isValid():
+            self._set(place, colour=colour.name())
+
+    def _merge(self, place: int) -> None:
+        others = [each.name for each in self._session.state.classes]
+        name = others.pop(place)
+        question = "Give its objects to this class, and remove it. This can't be undone."
+        into, accepted = QInputDialog.getItem(self, f"Merge {name}", question, others, 0, False)
+        if accepted:
+            self._change(lambda store: store.merge(name, into))

@@ -1,0 +1,82 @@
+"""A dock of its own that shows the whole project, with its filters."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from qtpy.QtGui import QHideEvent, QShowEvent
+from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QSizePolicy, QWidget
+
+from napari_holo3d.gui.keys import bind_window
+from napari_holo3d.gui.session import session_of
+from napari_holo3d.gui.session.gallery import FLAGS, NO_LABEL, ORDERS
+from napari_holo3d.gui.widgets.common import button, combo_box, follow, row, stack, text_label
+from napari_holo3d.gui.widgets.gallery_grid import GalleryGrid
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+
+class GalleryPanel(QWidget):
+    def __init__(self, napari_viewer: "ViewerModel") -> None:
+        super().__init__()
+        self._viewer, self.session = napari_viewer, session_of(napari_viewer)
+        gallery = self._gallery = self.session.gallery
+        self.lists = {name: combo_box() for name in ("label", "prediction", "flag", "order")}
+        for name, box in self.lists.items():
+            box.activated.connect(partial(self._choose, name))
+        _offer(self.lists["flag"], {"Any flag": None} | {name: name for name in FLAGS})
+        _offer(self.lists["order"], {name: name for name in ORDERS})
+        self.channel = combo_box()
+        _offer(self.channel, {"Amplitude": 0, "Phase": 1})
+        self.channel.activated.connect(gallery.set_channel)
+        self.file = QLineEdit()
+        self.file.setPlaceholderText("File name has…")
+        self.file.editingFinished.connect(self._type)
+        self.sizes = QDoubleSpinBox(), QDoubleSpinBox()
+        for size, hint in zip(self.sizes, ("Least size", "Most size"), strict=True):
+            size.setRange(0, 9999)
+            size.setDecimals(1)
+            size.setSuffix(" µm")
+            size.setSpecialValueText(hint)
+            size.editingFinished.connect(self._type)
+        self.count, self.grid = text_label(wrap=False), GalleryGrid(self.session)
+        again = button("List again", gallery.reload, "Filter and sort again, with the new labels")
+        filters = row(self.channel, self.file, *self.sizes, again, self.count)
+        stack(self, row(*self.lists.values()), filters, self.grid, margin=2).setStretch(2, 1)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self._names: list[str] | None = None
+        follow(self._show, gallery.listed, self.session.state.objects_changed)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        bind_window(self, self._viewer, self.session)
+        self._gallery.set_open(True)
+
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        self._gallery.set_open(False)
+
+    def _choose(self, name: str, index: int) -> None:
+        self._gallery.ask(**{name: self.lists[name].itemData(index)})
+        self.grid.scrollToTop()
+        self.grid.setFocus()
+
+    def _type(self) -> None:
+        self._gallery.ask(
+            file=self.file.text(), diameters_um=tuple(each.value() for each in self.sizes)
+        )
+
+    def _show(self) -> None:
+        state = self.session.state
+        self.count.setText(f"{len(self._gallery.ids)} of {state.object_count}")
+        if (names := [each.name for each in state.classes]) != self._names:
+            self._names = names
+            for kind in ("label", "prediction"):
+                firsts = {f"Any {kind}": None, f"No {kind}": NO_LABEL}
+                _offer(self.lists[kind], firsts | {f"{kind.capitalize()} {n}": n for n in names})
+            self._gallery.ask(label=None, prediction=None)
+
+
+def _offer(box: QComboBox, choices: dict[str, Any]) -> None:
+    box.clear()
+    for text, value in choices.items():
+        box.addItem(text, value)
+    box.setCurrentIndex(0)

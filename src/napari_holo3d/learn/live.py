@@ -1,0 +1,94 @@
+"""A classifier that learns in milliseconds: a linear head on a trained model's features."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
+
+_INVERSE_PENALTY = 0.15
+_MOST_LABELS = 4000
+_FOLDS = 5
+_CANDIDATES = 8
+_CURVE_POINTS = 7
+
+Array = NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Head:
+    """Fit one with `Head.fit`. It gives `classes` probabilities, whichever have labels so far."""
+
+    regression: LogisticRegression
+    classes: int
+
+    @classmethod
+    def fit(cls, features: Array, targets: NDArray[np.intp], classes: int) -> Self | None:
+        """None until two classes have labels."""
+        features, targets = features[-_MOST_LABELS:], targets[-_MOST_LABELS:]
+        if len(set(targets)) < 2:
+            return None
+        return cls(
+            LogisticRegression(C=_INVERSE_PENALTY, max_iter=300).fit(features, targets), classes
+        )
+
+    def predict(self, features: Array) -> NDArray[np.float32]:
+        probabilities = np.zeros((len(features), self.classes), np.float32)
+        if len(features):
+            probabilities[:, self.regression.classes_] = self.regression.predict_proba(features)
+        return probabilities
+
+
+def standardised(features: Array) -> NDArray[np.float32]:
+    spread = features.std(0)
+    return ((features - features.mean(0)) / (spread + 0.1 * spread.mean() + 1e-9)).astype(
+        np.float32
+    )
+
+
+def propose(
+    features: Array, probabilities: Array | None, waiting: NDArray[np.bool_], count: int
+) -> list[int]:
+    """The rows most worth labelling: close calls between two classes, each unlike the others.
+
+    With no probabilities yet, they are only spread over all kinds of object.
+    """
+    rows = np.flatnonzero(waiting)
+    if probabilities is None:
+        rows = rows[:: max(1, len(rows) // 2000)]
+    else:
+        best_two = np.partition(probabilities[rows], -2)[:, -2:]
+        rows = rows[np.argsort(best_two[:, 1] - best_two[:, 0])[: _CANDIDATES * count]]
+    chosen, apart = list[int](), np.full(len(rows), np.inf)
+    for _ in range(min(count, len(rows))):
+        chosen.append(int(rows[apart.argmax()]))
+        apart = np.minimum(apart, np.square(features[rows] - features[chosen[-1]]).sum(1))
+    return list(dict.fromkeys(chosen))
+
+
+def doubts(features: Array, targets: NDArray[np.intp], classes: int) -> Array:
+    """For each label, how improbable a head that never saw it finds it: from 0 to 1."""
+    doubt = np.zeros(len(targets))
+    if len(targets) >= _FOLDS:
+        for kept, held in KFold(_FOLDS, shuffle=True, random_state=0).split(features):
+            if head := Head.fit(features[kept], targets[kept], classes):
+                doubt[held] = 1 - head.predict(features[held])[np.arange(len(held)), targets[held]]
+    return doubt
+
+
+def learning_curve(
+    training: tuple[Array, NDArray[np.intp]], test: tuple[Array, NDArray[np.intp]], classes: int
+) -> dict[int, float]:
+    """The accuracy on `test` after the first so many training labels."""
+    features, targets = training
+    counts = {len(targets) * point // _CURVE_POINTS for point in range(1, _CURVE_POINTS + 1)}
+    heads = {
+        count: Head.fit(features[:count], targets[:count], classes) for count in sorted(counts)
+    }
+    return {
+        count: float(np.mean(head.predict(test[0]).argmax(1) == test[1]))
+        for count, head in heads.items()
+        if head and len(test[1])
+    }

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from discs import drifting, write_frames
+from napari_holo3d import Project, load_model
+from napari_holo3d.workflows.runs import open_run
+from shapes import shape_crops
+
+
+@pytest.fixture
+def shapes(holo3d):
+    crops, labels = shape_crops(12, seed=0)
+    np.savez("shapes.npz", crops=crops, labels=np.where(labels == "dot", "../=1+1", "<b>x</b>"))
+    holo3d("import shapes.npz --project first --optics optics.toml")
+
+
+def test_crops_come_back_from_their_folders_with_phase_optics_and_names(holo3d, shapes):
+    with Project.open("first") as first:
+        first.set_label(first.object_ids()[0], None)
+        holo3d("export first --format crops --out out/crops")
+        assert [path.name for path in Path("out").iterdir()] == ["crops"]
+        holo3d("import out/crops --project second")
+        with Project.open("second") as second:
+            assert second.runs.all()[0].settings == first.runs.all()[0].settings
+            theirs, ours = (
+                set(
+                    zip(
+                        p.crops.digests(p.labels.sure().object_id.tolist())[:, 1],
+                        p.labels.sure().label,
+                        strict=True,
+                    )
+                )
+                for p in (first, second)
+            )
+    assert len(ours) == 11
+    assert ours == theirs
+
+
+def test_labels_edited_in_a_spreadsheet_come_back_all_or_none(holo3d, shapes):
+    holo3d("export first --out table.csv")
+    table = pd.read_csv("table.csv")
+    table.loc[:1, "label"] = "<B>X</B>"
+    table.to_csv("edited.csv", sep=";", decimal=",")
+    assert holo3d("import edited.csv --project first").out.startswith("1 labels set")
+    table.loc[2, "label"], table.loc[3, "object_id"] = "<b>x</b>", "o0"
+    table.to_csv("edited.csv")
+    assert "no object 'o0'" in holo3d("import edited.csv --project first", status=1).err
+    holo3d("export first --format history --out history.csv")
+    assert len(pd.read_csv("history.csv").dropna(subset=["author", "time_utc"])) == 13
+
+
+def test_several_projects_train_one_model_and_its_features_review_labels(holo3d, shapes):
+    crops, labels = shape_crops(8, seed=1)
+    np.savez("more.npz", crops=crops, labels=labels)
+    holo3d("import more.npz --project second --optics optics.toml")
+    holo3d("train first second --out both.safetensors")
+    assert load_model("both.safetensors").classes == ["../=1+1", "<b>x</b>", "dot", "rod"]
+    assert holo3d("review first --model both.safetensors").out.count("\n") == 13
+
+
+def test_a_project_finds_frames_that_have_moved(holo3d):
+    write_frames(Path("run"), drifting(2))
+    holo3d("detect run --z-range-um 50 140 --project p --optics optics.toml")
+    Path("run").rename("archive")
+    assert "None of the 2" in holo3d("relink p .", status=1).err
+    holo3d("relink p archive")
+    assert "2 already searched" in holo3d("detect archive --z-range-um 50 140 --project p").out
+    with Project.open("p") as project:
+        assert len(open_run(project, 1).recording) == 2
