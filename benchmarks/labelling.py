@@ -1,4 +1,4 @@
-"""Simulated labelling of the reference crops: proposed against random order, and the review list."""
+"""Simulated labelling of the reference crops: proposed and random order, and the review."""
 
 import argparse
 from pathlib import Path

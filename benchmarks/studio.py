@@ -1,6 +1,6 @@
 """Open, scroll and label a project of 100,000 objects in the real viewer.
 
-It is the simulated sample run, with its objects repeated over 10,000 frames. They share their crops.
+It is the simulated sample run, its objects repeated over 10,000 frames, sharing their crops.
 """
 
 import sqlite3

@@ -1,4 +1,4 @@
-"""Kills a labelling process fifty times, checks the project after each, and prints the labels made."""
+"""Kills a labelling process fifty times, checks the project each time, and counts the labels."""
 
 import itertools
 import os

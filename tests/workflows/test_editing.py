@@ -15,6 +15,8 @@ from napari_holo3d.workflows.runs import attach_run
 
 EDITS = {
     "label": lambda run, id_, n: run.project.set_label(id_, [None, "SP", "1TRC"][n % 3]),
+    "unsure": lambda run, id_, n: run.project.labels.set_unsure(id_),
+    "count": lambda run, id_, n: run.project.labels.set_cell_count(id_, n),
     "delete": lambda run, id_, n: run.project.delete(id_),
     "refocus": lambda run, id_, n: set_depth(run, id_, n),
     "move": lambda run, id_, n: move_objects(run, {id_: (n, n)}),

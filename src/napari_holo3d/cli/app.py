@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from napari_holo3d.cli import exchange, holograms, learning, simulation, studies, viewer
+from napari_holo3d.cli import exchange, holograms, learning, results, simulation, studies, viewer
 from napari_holo3d.cli.option_groups import with_option_groups
 from napari_holo3d.cli.terminal import tell
 from napari_holo3d.errors import Cancelled, InputError
@@ -28,6 +28,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "evaluate": studies.evaluate,
     "compare": studies.compare,
     "phase-study": studies.phase_study,
+    "report": results.report,
     "export": exchange.export,
     "relink": exchange.relink,
     "simulate": simulation.simulate,

@@ -55,8 +55,10 @@ def export(
     folder: ProjectArgument,
     out: Annotated[Path, Option(metavar="PATH", help="The file, or for crops the folder.")],
     file_format: Annotated[
-        Literal["csv", "crops", "history"],
-        Option("--format", help="A row an object; class folders; or who set each label, and when."),
+        Literal["csv", "crops", "ecotaxa", "history"],
+        Option(
+            "--format", help="A table; class folders; a zip for EcoTaxa; who labelled, and when."
+        ),
     ] = "csv",
     overwrite: Overwrite = False,
 ) -> None:

@@ -13,7 +13,8 @@ from napari_holo3d.cli.options import (
     RecordingOptions,
     ZRange,
 )
-from napari_holo3d.cli.terminal import progress_bar, tell
+from napari_holo3d.cli.terminal import cancelling_on_ctrl_c, progress_bar, tell
+from napari_holo3d.errors import InputError
 from napari_holo3d.specs import DepthRange, checked_depth
 
 
@@ -101,13 +102,27 @@ def detect(
     model: Annotated[
         str | None, Option(metavar="M", help="Classify too, with a model file or `starter`.")
     ] = None,
+    track: Annotated[
+        bool, Option("--track", help="Follow each object through the run, to count it once.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster's workers.")
+    ] = None,
+    watch: Annotated[
+        bool, Option("--watch", help="Follow a folder that a camera writes to. Ctrl-C finishes.")
+    ] = False,
+    idle_s: Annotated[
+        float, Option(metavar="S", min=2, help="Stop watching after this long with no new frame.")
+    ] = 600,
 ) -> None:
     """Find, focus and crop every object. Run again, it resumes."""
     from napari_holo3d.data.frames import open_frames
     from napari_holo3d.workflows.projects import filling_project, stored_settings
 
-    z_range, frames = DepthRange.of(z_range_um), open_frames(inputs)
-    if not options.any_given and (earlier := stored_settings(folder, frames)):
+    if watch and len(inputs) > 1:
+        raise InputError("--watch follows one folder: give only that.")
+    z_range, frames = DepthRange.of(z_range_um), None if watch else open_frames(inputs)
+    if frames and not options.any_given and (earlier := stored_settings(folder, frames)):
         settings = earlier[0]
     else:
         settings = options.settings(stored_settings(folder))
@@ -116,16 +131,23 @@ def detect(
     from napari_holo3d.learn.model import load_model
     from napari_holo3d.workflows.classification import classify_objects
     from napari_holo3d.workflows.detection import detect_frames
+    from napari_holo3d.workflows.tracks import track_project
+    from napari_holo3d.workflows.watching import watch_folder
 
     classifier = None if model is None else load_model(model)
     with filling_project(folder, crop_px) as project, progress_bar() as progress:
         if classifier:
-            classifier.card.volume.check(
-                (project.crop_px,) * 2, settings.optics_at(sum(z_range) / 2)
-            )
-        summary = detect_frames(project, frames, settings, z_range, progress)
+            middle = settings.optics_at(sum(z_range) / 2)
+            classifier.card.volume.check((project.crop_px,) * 2, middle)
+        if watch:
+            with cancelling_on_ctrl_c(progress) as stoppable:
+                watch_folder(project, inputs[0], settings, z_range, idle_s, stoppable)
+        frames = frames or open_frames(inputs)
+        summary = detect_frames(project, frames, settings, z_range, progress, scheduler)
         tell(*summary.notes)
         print(summary)
         if classifier and summary.objects:
             tell(classifier.description)
             print(classify_objects(project, classifier, progress=progress))
+        if track or project.is_tracked:
+            print(track_project(project, progress))

@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, overload
 
@@ -63,7 +64,7 @@ class Frames(Sequence[NDArray[Any]]):
 
 
 def open_frames(paths: PathLike | Iterable[PathLike]) -> Frames:
-    """Open files, stacks and folders of TIFF, PNG, JPEG, BMP, PGM or NumPy images.
+    """Open files, stacks and folders of TIFF, PNG, JPEG, BMP, PGM or NumPy images, or videos.
 
     A folder's files come in natural order (`frame_10` after `frame_9`). Its subfolders, hidden
     files and other files are left out. Several paths keep the order that they are given in.
@@ -81,7 +82,8 @@ def open_frames(paths: PathLike | Iterable[PathLike]) -> Frames:
     sources, errors = [], []
     for file in files:
         try:
-            count = _count_frames(file)
+            state = file.stat()
+            count = _count_frames(file, state.st_size, state.st_mtime_ns)
         except UnreadableFrameError as error:
             # It keeps its place, so that a batch can name it and skip it.
             count = 1
@@ -117,7 +119,9 @@ def natural_order(paths: Iterable[Path]) -> list[Path]:
     return natsorted(paths, alg=ns.PATH | ns.IGNORECASE)
 
 
-def _count_frames(path: Path) -> int:
+@lru_cache(maxsize=100_000)
+def _count_frames(path: Path, *version: int) -> int:
+    """Remembered for each version of a file, since a watched folder is listed again and again."""
     if path.suffix.lower() in image_files.PICTURE_SUFFIXES:
         return 1
     with image_files.reading(path), image_files.open_images(path) as images:

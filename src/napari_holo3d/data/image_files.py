@@ -15,8 +15,9 @@ from napari_holo3d.errors import InputError, UnreadableFrameError
 TIFF_SUFFIXES = (".tif", ".tiff")
 NUMPY_SUFFIXES = (".npy", ".npz")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm")
-SUFFIXES = TIFF_SUFFIXES + PICTURE_SUFFIXES + NUMPY_SUFFIXES
-FORMAT_NAMES = "TIFF, PNG, JPEG, BMP, PGM or NumPy"
+VIDEO_SUFFIXES = (".avi", ".mp4", ".mov", ".mkv")
+SUFFIXES = TIFF_SUFFIXES + PICTURE_SUFFIXES + NUMPY_SUFFIXES + VIDEO_SUFFIXES
+FORMAT_NAMES = "TIFF, PNG, JPEG, BMP, PGM, NumPy or video"
 
 _MAX_CHANNELS = 4
 
@@ -38,6 +39,9 @@ def open_images(path: Path) -> Iterator[Images]:
     if suffix in TIFF_SUFFIXES:
         with tifffile.TiffFile(path) as tiff:
             yield _tiff_images(tiff)
+    elif suffix in VIDEO_SUFFIXES:
+        with iio.imopen(path, "r", plugin="pyav") as video:
+            yield _Video(video)
     elif suffix == ".npy":
         yield Stack(np.load(path, mmap_mode="r"))
     elif suffix == ".npz":
@@ -108,6 +112,21 @@ class _Pages:
         page = self._pages[index]
         pixels = page.asarray()
         return as_grey(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels)
+
+
+class _Video:
+    def __init__(self, video: Any) -> None:
+        self._video = video
+        # A grey video keeps its own bit depth.
+        self._format = None if video.metadata()["video_format"].startswith("gray") else "rgb24"
+        # Not every container says how many frames it has.
+        self._count = video.properties().n_images or sum(1 for _ in video.iter(format="gray"))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        return as_grey(self._video.read(index=index, format=self._format, constant_framerate=True))
 
 
 def _tiff_images(tiff: tifffile.TiffFile) -> Images:

@@ -1,5 +1,6 @@
 """A crop's channel as a picture for people."""
 
+import imageio.v3 as iio
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,3 +15,7 @@ def grey_picture(channel: NDArray[np.floating]) -> NDArray[np.uint8]:
     ]
     reach = max(high - middle, middle - low, _LEAST_REACH)
     return np.clip(127.5 * (1 + (channel - middle) / reach), 0, 255).astype(np.uint8)
+
+
+def png_of(channel: NDArray[np.floating]) -> bytes:
+    return iio.imwrite("<bytes>", grey_picture(channel), extension=".png", compress_level=1)

@@ -110,6 +110,15 @@ class PlacementStore:
                 if index not in taken:
                     self._insert_in_frame(frame_id, "detected", placement, crop)
 
+    def set_tracks(self, tracks: pd.DataFrame) -> None:
+        """Store `object_id, track_id, stuck`. It is no edit: nobody judged these objects."""
+        rows = tracks.astype(object).where(tracks.notna(), None).itertuples(index=False)
+        with self._database.transaction():
+            self._database.execute("UPDATE project SET tracked = 1")
+            self._database.execute_many(
+                "UPDATE objects SET track_id = ?2, stuck = ?3 WHERE object_id = ?1", rows
+            )
+
     def outdated(self, run_id: int) -> pd.DataFrame:
         """`frame_id, object_id, settings` of objects whose crops predate their run's settings."""
         table = self._database.table(

@@ -5,11 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from napari_holo3d.data.classes import ClassStore
 from napari_holo3d.data.crops import CropBatch
 from napari_holo3d.data.database import Database
+
+_CURRENT = (
+    "FROM predictions AS p JOIN objects AS o USING (object_id, crop_id) WHERE prediction_id ="
+    " (SELECT max(prediction_id) FROM predictions WHERE object_id = o.object_id)"
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,30 @@ class PredictionStore:
             ),
         )
         return predicted
+
+    def latest(self) -> pd.DataFrame:
+        """By object id, the probabilities from the model that ran last, unless they are stale."""
+        tables = [pd.DataFrame()]
+        for model_id, classes in self._database.execute("SELECT model_id, classes FROM models"):
+            sql = f"SELECT object_id, probabilities {_CURRENT} AND model_id = ?"
+            if rows := self._database.execute(sql, model_id):
+                ids, blobs = zip(*rows, strict=True)
+                shares = np.frombuffer(b"".join(blobs), "<f4").reshape(len(ids), -1)
+                names, joined = self._classes.under_present_names(json.loads(classes), shares)
+                tables.append(pd.DataFrame(joined, list(ids), names))
+        return pd.concat(tables)
+
+    def trained_on(self) -> list[str]:
+        """The objects whose current prediction is from a model that has seen their labels."""
+        return [
+            each
+            for (each,) in self._database.execute(f"SELECT object_id {_CURRENT} AND trained_on")
+        ]
+
+    def models(self) -> list[tuple[str, str]]:
+        """The id and the name of each model that a current prediction is from."""
+        sql = f"SELECT model_id, name FROM models WHERE model_id IN (SELECT model_id {_CURRENT})"
+        return self._database.execute(sql)
 
     def of(self, object_id: str) -> list[Prediction]:
         """Every model's prediction for an object, the latest first."""

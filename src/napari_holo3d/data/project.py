@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +19,13 @@ from napari_holo3d.data.placements import PlacementStore
 from napari_holo3d.data.predictions import PredictionStore
 from napari_holo3d.data.runs import RunStore
 from napari_holo3d.errors import InputError
-from napari_holo3d.specs import DEFAULT_CLASSES, DEFAULT_CROP_PX, ObjectClass, checked_crop_px
+from napari_holo3d.specs import (
+    DEFAULT_CLASSES,
+    DEFAULT_CROP_PX,
+    ObjectClass,
+    Sampling,
+    checked_crop_px,
+)
 
 DATABASE_NAME = "project.holo3d"
 
@@ -32,7 +39,7 @@ SELECT o.object_id, coalesce(f.path, o.source) AS file, f.number AS frame, y_px,
     coalesce(p.crop_id != o.crop_id, 0) AS prediction_stale, m.name AS model,
     unsure, cell_count, auto_z_um, manual_z_um, focus_quality, focus_at_limit,
     area_um2, diameter_um, length_um, width_um, mean_phase, cut_by_crop, cut_by_edge,
-    pixel_um, origin, o.run_id, o.frame_id
+    track_id, stuck, pixel_um, origin, o.run_id, o.frame_id
 FROM objects AS o LEFT JOIN frames AS f USING (frame_id)
 LEFT JOIN predictions AS p ON p.prediction_id =
     (SELECT max(prediction_id) FROM predictions WHERE object_id = o.object_id)
@@ -43,10 +50,10 @@ _COLUMN_TYPES = {
     **dict.fromkeys(["y_px", "x_px", "z_um", "confidence", "auto_z_um", "manual_z_um"], "float64"),
     **dict.fromkeys(["focus_quality", "pixel_um", "area_um2", "mean_phase"], "float64"),
     **dict.fromkeys(["diameter_um", "length_um", "width_um"], "float64"),
-    **dict.fromkeys(["frame", "frame_id", "run_id", "cell_count"], "Int64"),
+    **dict.fromkeys(["frame", "frame_id", "run_id", "cell_count", "track_id"], "Int64"),
     **dict.fromkeys(["prediction_stale", "focus_at_limit", "cut_by_crop", "cut_by_edge"], "bool"),
     "unfamiliar": "boolean",
-    "unsure": "bool",
+    **dict.fromkeys(["unsure", "stuck"], "bool"),
 }
 
 
@@ -150,6 +157,22 @@ class Project:
     def classes(self) -> tuple[ObjectClass, ...]:
         """`class_list` can change them."""
         return self.class_list.all()
+
+    @property
+    def sampling(self) -> Sampling:
+        """The volume and the dilution that were last given."""
+        sql = "SELECT chamber_depth_um, pumped_ml, dilution FROM project"
+        return Sampling(*self._database.execute(sql)[0])
+
+    @sampling.setter
+    def sampling(self, sampling: Sampling) -> None:
+        if sampling != self.sampling:
+            sql = "UPDATE project SET chamber_depth_um = ?, pumped_ml = ?, dilution = ?"
+            self._database.execute(sql, *astuple(sampling))
+
+    @property
+    def is_tracked(self) -> bool:
+        return bool(self._database.value("SELECT tracked FROM project"))
 
     def set_label(self, object_ids: Ids, label: str | None) -> None:
         """Label objects, or clear their labels with None. It is on disk when this returns."""

@@ -108,6 +108,26 @@ class RunStore:
         )
         return table.assign(path=[self._folder / path for path in table.path])
 
+    def searched(self) -> pd.DataFrame:
+        """The frames that are done, each with its `order` among them and the volume searched."""
+        return self._database.table(
+            'SELECT frame_id, run_id, row_number() OVER (ORDER BY number) - 1 AS "order",'
+            " height_px, width_px, near_um, far_um FROM frames WHERE status = 'done'"
+            " ORDER BY number"
+        )
+
+    def skipped(self) -> list[str]:
+        """What was wrong with each frame that could not be searched."""
+        sql = "SELECT note FROM frames WHERE status = 'skipped' ORDER BY number"
+        return [note for (note,) in self._database.execute(sql)]
+
+    def unsearched_shares(self) -> tuple[float, float]:
+        """The shares of all holograms that were skipped, and that are yet to be searched."""
+        runs = [run for run in self.all() if run.frame_count]
+        total = sum(r.frame_count // r.settings.geometry.frames_each(r.frame_count) for r in runs)
+        skipped = len(self.skipped())
+        return skipped / total, max(0, 1 - (skipped + len(self.searched())) / total)
+
     def relink(self, folder: Path) -> int:
         """Point at raw frames that have moved into `folder`, by name. Returns how many files."""
         stored = [path for (path,) in self._database.execute("SELECT DISTINCT path FROM frames")]

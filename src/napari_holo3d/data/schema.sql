@@ -1,6 +1,12 @@
 -- docs/file-formats.md describes these tables.
 
-CREATE TABLE project (crop_px INTEGER NOT NULL);
+CREATE TABLE project (
+    crop_px INTEGER NOT NULL,
+    chamber_depth_um REAL,
+    pumped_ml REAL,
+    dilution REAL NOT NULL DEFAULT 1,
+    tracked INTEGER NOT NULL DEFAULT 0
+);
 
 CREATE TABLE classes (
     name TEXT PRIMARY KEY,
@@ -33,7 +39,6 @@ CREATE TABLE frames (
     page INTEGER NOT NULL,
     number INTEGER NOT NULL,         -- for people; it shifts when files are added
     step_order INTEGER,              -- phase steps keep the order that they were given in
-    time_s REAL,
     status TEXT NOT NULL DEFAULT 'pending' CHECK (status IN ('pending', 'done', 'skipped')),
     note TEXT,                       -- why it was skipped
     search_key TEXT,                 -- all that its detections depend on, for resuming
@@ -82,6 +87,7 @@ CREATE TABLE objects (
     cut_by_edge INTEGER NOT NULL DEFAULT 0,
     pixel_um REAL NOT NULL,
     track_id INTEGER,
+    stuck INTEGER NOT NULL DEFAULT 0,
     crop_id INTEGER NOT NULL REFERENCES crops,
     label TEXT REFERENCES classes ON UPDATE CASCADE,
     unsure INTEGER NOT NULL DEFAULT 0,

@@ -9,14 +9,21 @@ from napari_holo3d.data.files import writing
 _FORMULA_START = r"^(?=[=+\-@\t\r])"
 
 
-def as_csv(table: pd.DataFrame, header: bool = True, missing: str = "") -> str:
+def as_csv(
+    table: pd.DataFrame, header: bool = True, missing: str = "", separator: str = ","
+) -> str:
     """CSV text. A name that a spreadsheet would run as a formula gets an apostrophe in front."""
     texts = table.select_dtypes(["object", "string"]).astype("string")
     safe = table.assign(
         **{name: texts[name].str.replace(_FORMULA_START, "'", regex=True) for name in texts}
     )
     return safe.to_csv(
-        index=False, header=header, na_rep=missing, float_format="%.7g", lineterminator="\n"
+        sep=separator,
+        index=False,
+        header=header,
+        na_rep=missing,
+        float_format="%.7g",
+        lineterminator="\n",
     )
 
 

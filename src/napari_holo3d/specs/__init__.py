@@ -20,7 +20,7 @@ from napari_holo3d.specs.lengths import (
     checked_depth,
     checked_number,
 )
-from napari_holo3d.specs.settings import RunSettings, Sample
+from napari_holo3d.specs.settings import RunSettings, Sample, Sampling
 
 __all__ = [
     "ARCHITECTURES",
@@ -37,6 +37,7 @@ __all__ = [
     "Optics",
     "RunSettings",
     "Sample",
+    "Sampling",
     "check_steps",
     "checked_crop_px",
     "checked_depth",

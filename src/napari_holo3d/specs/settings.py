@@ -1,4 +1,4 @@
-"""All that turns a run's frames into fields."""
+"""All that turns a run's frames into fields, and its counts into concentrations."""
 
 import json
 from dataclasses import asdict, dataclass, field, replace
@@ -55,3 +55,21 @@ class RunSettings:
     def optics_at(self, z_um: float) -> Optics:
         """The optics of a reconstruction at this depth. A point source shrinks its pixels."""
         return replace(self.optics, pixel_um=self.optics.pixel_um / self.beam.magnification(z_um))
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The water looked at: a chamber's depth in each frame, or the volume pumped in all."""
+
+    chamber_depth_um: float | None = None
+    pumped_ml: float | None = None
+    dilution: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.chamber_depth_um is not None and self.pumped_ml is not None:
+            raise InputError(
+                "Give the chamber's depth or the pumped volume: they count differently."
+            )
+        for name, value in asdict(self).items():
+            if value is not None and not checked_number(name, value) > 0:
+                raise InputError(f"--{name.replace('_', '-')} must be above 0, not {value:g}.")

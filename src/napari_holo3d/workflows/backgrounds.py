@@ -31,16 +31,10 @@ class RunBackground:
         self._progress: Progress = silent
         self._of_window = lru_cache(maxsize=3)(self._estimate)
 
-    def window(self, index: int) -> range:
-        """The frames that a frame's background comes from."""
-        middle = index // BLOCK_FRAMES * BLOCK_FRAMES + BLOCK_FRAMES // 2
-        first = max(0, min(middle - _WINDOW_FRAMES // 2, self._count - _WINDOW_FRAMES))
-        return range(first, min(first + _WINDOW_FRAMES, self._count))
-
     def at(self, index: int, progress: Progress = silent) -> torch.Tensor | None:
         """None where too few holograms are raw and of one size."""
         self._progress = progress
-        return self._of_window(self.window(index))
+        return self._of_window(window_of(index, self._count))
 
     def _estimate(self, window: range) -> torch.Tensor | None:
         indices, raw = spread_over(window), list[torch.Tensor]()
@@ -56,6 +50,13 @@ class RunBackground:
             if count >= MIN_MEDIAN_FRAMES - 1:
                 return common_light([each for each in raw if each.shape == shape])
         return None
+
+
+def window_of(index: int, count: int) -> range:
+    """The frames of a run of `count` that one frame's background comes from."""
+    middle = index // BLOCK_FRAMES * BLOCK_FRAMES + BLOCK_FRAMES // 2
+    first = max(0, min(middle - _WINDOW_FRAMES // 2, count - _WINDOW_FRAMES))
+    return range(first, min(first + _WINDOW_FRAMES, count))
 
 
 def spread_over(frames: Sequence[int]) -> list[int]:

@@ -3,20 +3,24 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
+
+import pandas as pd
 
 from napari_holo3d.data.crops import Crop
 from napari_holo3d.data.frames import Frames
 from napari_holo3d.data.placements import Placement
 from napari_holo3d.data.project import Project
-from napari_holo3d.errors import UnknownContrastError, UnreadableFrameError
+from napari_holo3d.errors import UnknownContrastError
 from napari_holo3d.optics.detection import Detections, detect_objects
 from napari_holo3d.optics.refocus import Refocuser
-from napari_holo3d.progress import Progress, holding, silent
+from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, RunSettings
 from napari_holo3d.workflows.backgrounds import MIN_MEDIAN_FRAMES
 from napari_holo3d.workflows.recording import Recording
 from napari_holo3d.workflows.runs import Run, attach_run, renew_crops
+from napari_holo3d.workflows.searching import search_frames, search_on_cluster
+
+_PROVISIONAL = "provisional"
 
 
 @dataclass
@@ -43,13 +47,14 @@ def detect_frames(
     settings: RunSettings,
     z_range_um: Iterable[float],
     progress: Progress = silent,
+    scheduler: str | None = None,
 ) -> DetectionSummary:
     """Add frames to a project, and search them alone, even where they join a longer run."""
     run = attach_run(project, Recording(frames, settings, progress), progress)
     table, given = project.runs.frames(run.run_id), set(frames.sources)
     sources = list(zip(table.path, table.page, strict=True))[:: run.recording.frames_each]
     indices = [index for index, source in enumerate(sources) if source in given]
-    return detect_run(run, z_range_um, indices, progress)
+    return detect_run(run, z_range_um, indices, progress, scheduler)
 
 
 def detect_run(
@@ -57,39 +62,47 @@ def detect_run(
     z_range_um: Iterable[float],
     indices: Iterable[int] | None = None,
     progress: Progress = silent,
+    scheduler: str | None = None,
+    growing: bool = False,
 ) -> DetectionSummary:
     """Store the objects in a run's frames, or in those at `indices`.
 
     Each frame is stored whole or not at all, and one already searched in the same way is passed
     over. Objects that a person has labelled, moved, refocused, added or deleted stay as they are.
+
+    With a Dask `scheduler`, its workers search, and only this process writes. In a `growing` run,
+    frames whose background may yet change are searched again later.
     """
     z_range = DepthRange.of(z_range_um)
     project, summary = run.project, DetectionSummary(notes=run.recording.notes)
     frames = project.runs.frames(run.run_id).set_index("frame_id").loc[run.frame_ids]
     wanted = list(range(len(frames)) if indices is None else indices)
-    contrast_known = True
-    for done, index in enumerate(wanted):
-        progress(done, len(wanted), "Detecting")
-        frame_id, key = run.frame_ids[index], _search_key(run, z_range, frames.path.iloc[index])
-        if frames.search_key.iloc[index] == key:
-            summary.already_done += 1
-            continue
-        try:
-            view = run.recording.view(index)
-        except UnreadableFrameError as error:
-            project.runs.mark_skipped(frame_id, str(error))
+    keys = _search_keys(run, z_range, frames.iloc[wanted], wanted, growing)
+    summary.already_done, contrast_known = len(wanted) - len(keys), True
+
+    def show(*_: object) -> None:
+        progress(summary.searched + summary.skipped, len(keys), "Detecting")
+
+    show()
+    search = run.recording, z_range, project.crop_px, list(keys)
+    results = search_on_cluster(scheduler, *search) if scheduler else search_frames(*search, show)
+    for index, found, shape, problem in results:
+        frame_id = run.frame_ids[index]
+        if found is None:
+            project.runs.mark_skipped(frame_id, problem)
             summary.skipped += 1
-            summary.notes.append(f"Skipped {error}")
-            continue
-        found = detect_objects(
-            view, z_range, project.crop_px, holding(progress, done, len(wanted), "Detecting")
-        )
-        with project.transaction():
-            project.placements.replace_detections(frame_id, _placed(found, run.recording.settings))
-            project.runs.mark_searched(frame_id, view.shape, z_range, key)
-        summary.searched += 1
-        contrast_known &= view.contrast_known
-    progress(len(wanted), len(wanted), "Detecting")
+            summary.notes.append(f"Skipped {problem}")
+        else:
+            with project.transaction():
+                project.placements.replace_detections(
+                    frame_id, _placed(found, run.recording.settings)
+                )
+                project.runs.mark_searched(frame_id, shape, z_range, keys[index])
+            summary.searched += 1
+            contrast_known &= found.contrast_known
+        show()
+    if growing:
+        return summary
     renew_crops(run, progress)
 
     summary.objects, at_limit = project.placements.count(run.frame_ids[index] for index in wanted)
@@ -130,11 +143,20 @@ def _placed(found: Detections, settings: RunSettings) -> list[tuple[Placement, C
     ]
 
 
-def _search_key(run: Run, z_range: DepthRange, path: Path) -> str:
-    """Changes when the settings, the range or the file do."""
-    state = (path.stat().st_size, int(path.stat().st_mtime)) if path.exists() else None
-    facts = run.recording.settings.to_json(), run.recording.background_method, tuple(z_range), state
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+def _search_keys(
+    run: Run, z_range: DepthRange, frames: pd.DataFrame, indices: list[int], growing: bool
+) -> dict[int, str]:
+    """Of the frames that need searching. A key changes when the settings, range or file do."""
+    recording, keys = run.recording, {}
+    shared = recording.settings.to_json(), recording.background_method, tuple(z_range)
+    for index, path, old in zip(indices, frames.path, frames.search_key, strict=True):
+        state = (path.stat().st_size, int(path.stat().st_mtime)) if path.exists() else None
+        key = hashlib.sha256(repr((shared, state)).encode()).hexdigest()[:16]
+        if growing and not recording.is_settled(index):
+            key = _PROVISIONAL
+        if key != old:
+            keys[index] = key
+    return keys
 
 
 def _still_objects_note(run: Run, z_range: DepthRange, moving: int) -> list[str]:

@@ -1,12 +1,9 @@
 """A project's objects, for other programs."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from napari_holo3d.data.crops import Crop
 from napari_holo3d.data.field_files import write_channels
 from napari_holo3d.data.files import check_output_folder, folder_name
 from napari_holo3d.data.frames import PathLike
@@ -16,6 +13,8 @@ from napari_holo3d.data.project import Project
 from napari_holo3d.data.tables import write_csv
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
+from napari_holo3d.workflows.ecotaxa import export_ecotaxa
+from napari_holo3d.workflows.tracks import pooled
 
 
 def export_csv(
@@ -23,6 +22,11 @@ def export_csv(
 ) -> int:
     """Write the object table, a row an object, and give the number of rows."""
     table = project.objects
+    if project.is_tracked:
+        together = pooled(project, table.assign(label=table.label.mask(table.unsure)))
+        table["track_class"] = together.label.fillna(together.prediction).where(
+            table.track_id.notna()
+        )
     write_csv(table, Path(path), overwrite)
     return len(table)
 
@@ -46,9 +50,12 @@ def export_crops(
         raise InputError(f"{folder} holds crops whose labels may have changed: use a new folder.")
     names = objects.label.mask(objects.unsure).map(folder_name, na_action="ignore")
     every_optics = set()
-    for (row, crop), name in zip(each_crop(project, objects, progress), names, strict=True):
+    project.crops.check_contrast(objects.object_id.tolist())
+    for done, (object_id, name) in enumerate(zip(objects.object_id, names, strict=True)):
+        progress(done, len(objects), "Exporting")
+        crop = project.crops.of(object_id)
         every_optics.add(crop.optics)
-        path = folder / (UNLABELLED_FOLDER if pd.isna(name) else name) / f"{row.object_id}.tif"
+        path = folder / (UNLABELLED_FOLDER if pd.isna(name) else name) / f"{object_id}.tif"
         names_of_channels, pixel_um = ("amplitude", "phase"), crop.optics.pixel_um
         write_channels(path, [crop.image], crop.image.shape[1:], names_of_channels, pixel_um)
     write_csv(objects, folder / "objects.csv", overwrite)
@@ -57,14 +64,9 @@ def export_crops(
     return len(objects)
 
 
-def each_crop(
-    project: Project, objects: pd.DataFrame, progress: Progress
-) -> Iterator[tuple[Any, Crop]]:
-    """Each row of `objects` with its crop, one at a time."""
-    project.crops.check_contrast(objects.object_id.tolist())
-    for done, row in enumerate(objects.itertuples()):
-        progress(done, len(objects), "Exporting")
-        yield row, project.crops.of(row.object_id)
-
-
-EXPORTS = {"csv": export_csv, "crops": export_crops, "history": export_history}
+EXPORTS = {
+    "csv": export_csv,
+    "crops": export_crops,
+    "ecotaxa": export_ecotaxa,
+    "history": export_history,
+}

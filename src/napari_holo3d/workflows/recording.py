@@ -19,7 +19,12 @@ from napari_holo3d.optics.common_light import common_light
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import RunSettings
-from napari_holo3d.workflows.backgrounds import MIN_MEDIAN_FRAMES, RunBackground, spread_over
+from napari_holo3d.workflows.backgrounds import (
+    MIN_MEDIAN_FRAMES,
+    RunBackground,
+    spread_over,
+    window_of,
+)
 from napari_holo3d.workflows.holograms import Holograms
 
 BackgroundMethod = Literal["given", "median of the run", "estimated from each frame"]
@@ -67,6 +72,11 @@ class Recording:
             if self._latest is None or self._latest[0] != index:
                 self._latest = index, self.new_view(index)
             return self._latest[1]
+
+    def is_settled(self, index: int) -> bool:
+        """Whether more frames at the end would leave a hologram's background as it is."""
+        own = self.settings.sample == "flowing" and not self.settings.background
+        return not own or window_of(index, 10**12).stop <= len(self)
 
     def first_frame(self, index: int) -> NDArray[Any]:
         """A hologram as the camera recorded it."""

@@ -8,6 +8,7 @@ from napari_holo3d.gui.contributions import METADATA_KEY
 from napari_holo3d.gui.layers.extras import DepthMapLayer, show_volume
 from napari_holo3d.gui.layers.objects import ObjectsLayer
 from napari_holo3d.gui.layers.plane import PlaneLayer
+from napari_holo3d.gui.layers.tracks import TracksLayer
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.session.planes import displayable
 
@@ -27,10 +28,10 @@ class Layers:
         self._viewer, self._session = viewer, session
         self._preview: Image | None = None
         self._stack: Any = None
-        self._frames_each = 1
         # Connected first, so that the viewer never holds layers in both pixels and micrometres.
         session.state.opened.connect(self._make_room)
         self._views = [view(viewer, session) for view in (PlaneLayer, ObjectsLayer, DepthMapLayer)]
+        self._tracks = TracksLayer(viewer, session)
         session.loading.source_changed.connect(self._show_preview)
         session.state.frame_changed.connect(self._move_napari_slider)
         viewer.dims.events.current_step.connect(self._follow_napari_slider)
@@ -72,19 +73,27 @@ class Layers:
         layer.scale = (*layer.scale[:-2], *[run.recording.settings.optics.pixel_um] * 2)
         layer.units = (*layer.units[:-2], "um", "um")
         if layer.ndim == 3:
-            self._stack, self._frames_each = layer, run.recording.frames_each
+            self._stack = layer
 
-    def _stack_is_shown(self) -> bool:
-        return self._stack is not None and self._stack in self._viewer.layers
+    def _timeline(self) -> tuple[Layer, int] | None:
+        """The layer that gives napari a slider for the frames, and the frames in a hologram."""
+        run, layers = self._session.state.run, self._viewer.layers
+        shown = [
+            each
+            for each in (self._stack, self._tracks.layer)
+            if each is not None and each in layers
+        ]
+        return (shown[0], run.recording.frames_each) if shown and run else None
 
     def _follow_napari_slider(self) -> None:
-        if self._stack_is_shown():
-            position = self._stack.world_to_data(self._viewer.dims.point)[0]
-            self._session.state.show_frame(round(position) // self._frames_each)
+        if (timeline := self._timeline()) and self._viewer.dims.ndim >= 3:
+            layer, each = timeline
+            self._session.state.show_frame(
+                round(layer.world_to_data(self._viewer.dims.point)[0]) // each
+            )
 
     def _move_napari_slider(self) -> None:
-        if self._stack_is_shown():
-            position = self._stack.data_to_world(
-                (self._session.state.frame_index * self._frames_each, 0, 0)
-            )[0]
+        if timeline := self._timeline():
+            layer, each = timeline
+            position = layer.data_to_world((self._session.state.frame_index * each, 0, 0))[0]
             self._viewer.dims.set_point(self._viewer.dims.ndim - 3, position)

@@ -1,7 +1,7 @@
 """The Points layer that shows the frame's objects, and turns napari's own tools into edits."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from napari.components import ViewerModel
 
 _FEATURES = ["object_id", "z_um", "label", "prediction", "confidence"]
+_REDRAWING_EVENTS = ("set_data", "highlight", "border_width")
 _CAPTION_OFFSET = 0.62
 _HELP = "digits label the selection, hold <space> to move the camera"
 
@@ -123,8 +124,8 @@ class ObjectsLayer:
                     layer.text.translation = [-_CAPTION_OFFSET * diameter, 0]
                 layer.border_color = rings.colours
                 layer.border_width = rings.widths_in_crops * crop_px / diameter
-        self._marked = None
-        self._mark_selection()
+            self._marked = None
+            self._mark_selection()
 
     def _mark_selection(self) -> None:
         layer, rings, selection = self._layer, self._rings, set(self._state.selection)
@@ -140,10 +141,17 @@ class ObjectsLayer:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        """Changes made here are not the user's edits."""
+        """Changes made here are not the user's edits. napari draws once, and not after each."""
+        if self._drawing or (layer := self._layer) is None:
+            yield
+            return
         self._drawing = True
         try:
-            yield
+            with ExitStack() as blocked:
+                for name in _REDRAWING_EVENTS:
+                    blocked.enter_context(layer.events[name].blocker())
+                yield
+            layer.refresh(thumbnail=False, extent=False)
         finally:
             self._drawing = False
 

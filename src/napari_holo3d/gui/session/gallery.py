@@ -31,6 +31,7 @@ _SORTED_BY_COLUMN = {
     "Largest first": ("diameter_um", -1),
     "Smallest first": ("diameter_um", 1),
 }
+_SORTING_COLUMNS = ["object_id", "confidence", "focus_quality", "diameter_um"]
 LIKENESS, REVIEW = "Like the selected", "Doubtful labels first"
 ORDERS = ("By frame", *_SORTED_BY_COLUMN, LIKENESS, REVIEW)
 
@@ -129,10 +130,13 @@ class Gallery:
         if query == Query():
             return _indexed(ids)
         # In pieces, so that a label never waits long for the database.
-        pieces = [
+        pieces = (
             project.select(ids[n : n + _ROWS_A_READ]) for n in range(0, len(ids) + 1, _ROWS_A_READ)
-        ]
-        rows = query.rows(self._labelling.with_guesses(pd.concat(pieces, ignore_index=True)))
+        )
+        kept = (
+            query.rows(self._labelling.with_guesses(piece))[_SORTING_COLUMNS] for piece in pieces
+        )
+        rows = pd.concat(kept, ignore_index=True)
         if query.order in _SORTED_BY_COLUMN:
             column, sign = _SORTED_BY_COLUMN[query.order]
             keys = sign * rows[column].astype(float)

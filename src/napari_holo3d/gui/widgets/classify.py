@@ -27,6 +27,7 @@ _SCOPES: tuple[Scope, ...] = ("selected", "frame", "project")
 _EXPORTS = {
     "Object table (*.csv)": ("csv", ".csv"),
     "Crops, in a new folder (*)": ("crops", ""),
+    "EcoTaxa archive (*.zip)": ("ecotaxa", ".zip"),
     "History of the labels (*.csv)": ("history", ".csv"),
 }
 _LEGEND = f'<font color="{BLUE}">■</font> training <font color="{ORANGE}">■</font> validation'

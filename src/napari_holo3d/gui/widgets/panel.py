@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
-from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
+from qtpy.QtWidgets import QMainWindow, QSizePolicy, QTabWidget, QWidget
 
 from napari_holo3d.gui.keys import bind_window
 from napari_holo3d.gui.session import session_of
@@ -16,6 +17,7 @@ from napari_holo3d.gui.widgets.gallery import GalleryPanel
 from napari_holo3d.gui.widgets.label import LabelStep
 from napari_holo3d.gui.widgets.load import LoadStep
 from napari_holo3d.gui.widgets.objects import ObjectsStep
+from napari_holo3d.gui.widgets.results import ResultsStep
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
@@ -25,7 +27,7 @@ _GALLERY_HEIGHT_PX = 280
 
 
 class Holo3DPanel(QWidget):
-    """Five steps as tabs. The state is the session's, so the panel can be closed and reopened."""
+    """Six steps as tabs. The state is the session's, so the panel can be closed and reopened."""
 
     def __init__(self, napari_viewer: "ViewerModel") -> None:
         super().__init__()
@@ -36,16 +38,18 @@ class Holo3DPanel(QWidget):
         self.objects_step = ObjectsStep(session)
         self.label_step = LabelStep(session, self.show_gallery)
         self.classify_step = ClassifyStep(session)
+        self.results_step = ResultsStep(session)
         self._steps: dict[Step, str] = {
             self.load_step: "Load",
             self.depth_step: "Depth",
             self.objects_step: "Objects",
             self.label_step: "Label",
             self.classify_step: "Classify",
+            self.results_step: "Results",
         }
         self.tabs = QTabWidget()
-        for number, (step, title) in enumerate(self._steps.items(), start=1):
-            self.tabs.addTab(scrolling(step), f"{number} {title}")
+        for step, title in self._steps.items():
+            self.tabs.addTab(scrolling(step), title)
         self.tabs.currentChanged.connect(self._enter_step)
         self.frames, self.status = FrameBar(session), StatusBar(session)
         stack(self, self.frames, self.tabs, self.status, margin=4).setStretch(1, 1)
@@ -62,6 +66,10 @@ class Holo3DPanel(QWidget):
         """Dock the gallery under the canvas, or show it again."""
         window = self._viewer.window
         if (gallery := window.dock_widgets.get("Gallery")) is None:
+            # The side docks keep their whole height, or a small screen could not hold them.
+            if isinstance(main := self.window(), QMainWindow):
+                main.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+                main.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
             gallery = GalleryPanel(self._viewer)
             window.add_dock_widget(gallery, name="Gallery", area="bottom")
             gallery.setMinimumHeight(_GALLERY_HEIGHT_PX)

@@ -1,0 +1,59 @@
+"""Count a simulated reference flow run by the command line, then time 200 and 2,000 frames."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+import tifffile
+
+from napari_holo3d import open_frames
+
+FRAME_ML = 768 * 1024 * 0.5**2 * 300 / 1e12
+
+
+def holo3d(*words):
+    """Its seconds, and its peak memory in MB."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "napari_holo3d", *map(str, words)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_maxrss / 1e3
+
+
+def main(folder, arguments):
+    make = [sys.executable, arguments.data / "reference" / "make.py", "flow", folder]
+    subprocess.run([*make, "--count", "60", "--seed", str(arguments.seed)], check=True)
+    search = "--z-range-um", 80, 420, "--optics", folder / "optics.toml", "--project"
+    alone, _ = holo3d("detect", folder / "frames", *search, folder / "alone")
+    whole, _ = holo3d(
+        "detect", folder / "frames", *search, folder / "p", "--model", "starter", "--track"
+    )
+    holo3d("report", folder / "p", "--out", folder / "report", "--chamber-depth-um", 300)
+    holo3d("export", folder / "p", "--out", folder / "objects.csv")
+    truth, found = pd.read_csv(folder / "truth.csv"), pd.read_csv(folder / "objects.csv")
+    per_ml = pd.read_csv(folder / "report" / "summary.csv").per_ml.iloc[-1]
+    print(f"Tracks: {found.track_id.nunique()} of {truth.object.nunique()}")
+    print(f"Objects/mL: {per_ml:.4g}, and in truth {len(truth) / 60 / FRAME_ML:.4g}")
+    print(f"60 frames: {alone:.1f} s to detect; {whole:.1f} s with classification and tracking")
+
+    corners = [frame[:256, :256] for frame in open_frames(folder / "frames")]
+    for count in (200, 2000):
+        tifffile.imwrite(stack := folder / f"{count}.tif", [corners[n % 60] for n in range(count)])
+        seconds, megabytes = holo3d(
+            "detect", stack, *search, folder / f"p{count}", "--model", "starter"
+        )
+        print(f"{count} frames of 256 × 256: {seconds:.1f} s, {megabytes:.0f} MB")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared")
+    parser.add_argument("--seed", type=int, default=3)
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name), parser.parse_args())

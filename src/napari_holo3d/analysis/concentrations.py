@@ -1,0 +1,84 @@
+"""The summary table: counts and concentrations by class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from napari_holo3d.analysis.intervals import Estimate, corrected_counts, weighted_count
+from napari_holo3d.specs import ObjectClass
+
+UNCLASSIFIED, TOTAL = "unclassified", "total"
+LEAST_SAMPLE = 30
+
+
+def summary_table(
+    events: pd.DataFrame,
+    classes: Sequence[ObjectClass],
+    volume_ml: float | None,
+    dispersion: float = 1,
+) -> pd.DataFrame:
+    """A row a class, then `total`. Without a volume the concentrations are empty.
+
+    `events` has a row for each independent object, or for each class that its views were given:
+    `event`, its `weight`, its `name` and `cells`, its `label` and `prediction` if any, and whether
+    it is `sampled`: labelled, new to the model, and chosen at random.
+    """
+    per_ml = 1 / volume_ml if volume_ml else np.nan
+    typical = events.groupby("event").weight.sum().mean() if len(events) else 1.0
+    cells_of = {each.name: each.cells for each in classes}
+    parts = {name: events[events.name == name] for name in cells_of}
+    if events.name.isna().any():
+        parts[UNCLASSIFIED] = events[events.name.isna()]
+    rows = []
+    for name, part in [*parts.items(), (TOTAL, events)]:
+        weights, cells = (
+            each.groupby(part.event).sum().to_numpy(float)
+            for each in (part.weight, part.weight * part.cells)
+        )
+        cells_each = cells_of.get(name, max(1, cells.sum() / max(weights.sum(), 1)))
+        row = {"class": name, "count": round(weights.sum()), "independent_objects": len(weights)}
+        row |= _columns("per_ml", weighted_count(weights, typical, dispersion).times(per_ml))
+        known = per_ml if part.name.notna().all() else np.nan
+        row |= _columns(
+            "cells_per_ml", weighted_count(cells, typical * cells_each, dispersion).times(known)
+        )
+        rows.append(row)
+    table = pd.DataFrame(rows)
+    if (
+        events.sampled.sum() >= LEAST_SAMPLE
+        and events.name.notna().all()
+        and events.label.isna().any()
+    ):
+        table = table.join(_corrected(events, classes, per_ml, dispersion))
+    return table
+
+
+def three_figures(value: float) -> str:
+    """A concentration for people, such as 1,230,000."""
+    return f"{float(f'{value:.3g}'):,.12g}"
+
+
+def _corrected(
+    events: pd.DataFrame, classes: Sequence[ObjectClass], per_ml: float, dispersion: float
+) -> pd.DataFrame:
+    names, count = pd.Index([each.name for each in classes]), len(classes)
+    labels, predictions = names.get_indexer(events.label), names.get_indexer(events.prediction)
+    confusion, sampled = np.zeros((count, count)), events.sampled.to_numpy()
+    np.add.at(confusion, (predictions[sampled], labels[sampled]), 1)
+    strata = np.where((labels >= 0) & ~sampled, labels + count, predictions)
+    objects = np.c_[np.eye(count), np.ones(count)]
+    worths = np.c_[objects, objects * np.array([[each.cells] for each in classes])]
+    estimates = corrected_counts(
+        events.weight.to_numpy(float), strata, confusion, worths, dispersion
+    )
+    return pd.DataFrame(
+        {"corrected_count": each.value}
+        | _columns("corrected_per_ml", each.times(per_ml))
+        | _columns("corrected_cells_per_ml", cells.times(per_ml))
+        for each, cells in zip(estimates[: count + 1], estimates[count + 1 :], strict=True)
+    )
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, float]:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

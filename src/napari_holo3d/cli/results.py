@@ -1,0 +1,46 @@
+"""The command that turns a project into counts."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from napari_holo3d.cli.options import Overwrite, ProjectArgument
+from napari_holo3d.cli.terminal import progress_bar, tell
+from napari_holo3d.specs import Sampling
+
+
+def report(
+    folder: ProjectArgument,
+    out: Annotated[Path, Option(metavar="DIR", help="For report.html and summary.csv.")],
+    chamber_depth_um: Annotated[
+        float | None, Option(metavar="D", help="Count detections in the imaged volume.")
+    ] = None,
+    pumped_ml: Annotated[
+        float | None, Option(metavar="V", help="Count unique tracks in the pumped volume.")
+    ] = None,
+    dilution: Annotated[
+        float | None, Option(metavar="F", help="How many times the sample was diluted.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write counts and concentrations, with intervals. The project remembers the volume."""
+    from napari_holo3d.data.files import check_output_folder
+    from napari_holo3d.data.project import Project
+
+    check_output_folder(out, overwrite)
+    with Project.open(folder) as project, progress_bar() as progress:
+        sampling = project.sampling
+        if chamber_depth_um is not None or pumped_ml is not None:
+            sampling = Sampling(chamber_depth_um, pumped_ml, sampling.dilution)
+        if dilution is not None:
+            sampling = replace(sampling, dilution=dilution)
+
+        from napari_holo3d.workflows.counting import count_project
+        from napari_holo3d.workflows.report import write_report
+
+        counts = count_project(project, sampling, progress)
+        write_report(project, counts, out, overwrite, progress)
+    tell(counts.method, *counts.notes)
+    print(f"Wrote {out / 'report.html'} and {out / 'summary.csv'}")

@@ -1,0 +1,68 @@
+"""Tracks, counts and the report."""
+
+from pathlib import Path
+
+import pandas as pd
+from psygnal import Signal
+
+from napari_holo3d.data.files import unused_path
+from napari_holo3d.gui.session.state import State
+from napari_holo3d.progress import Progress
+from napari_holo3d.specs import Sampling
+from napari_holo3d.workflows.counting import Counts, count_project
+from napari_holo3d.workflows.tracks import track_project
+
+
+class Results:
+    """The Results step. `counts` go as soon as an edit could have changed them."""
+
+    counted = Signal()
+    tracked = Signal(pd.DataFrame)
+
+    def __init__(self, state: State) -> None:
+        self._state, self._jobs = state, state.jobs
+        self.counts: Counts | None = None
+        state.objects_changed.connect(self._forget)
+
+    def track(self) -> None:
+        with self._jobs.reporting():
+            project = self._state.need_project()
+
+            def done(result: tuple[str, pd.DataFrame]) -> None:
+                self._jobs.say(result[0])
+                self.tracked.emit(result[1])
+
+            self._jobs.start(
+                "Tracking",
+                lambda progress: (track_project(project, progress), project.objects),
+                done,
+                self._state.refresh,
+            )
+
+    def count(self, sampling: Sampling, report_inside: Path | None = None) -> None:
+        """Count, and write the report to a new folder inside `report_inside`."""
+        with self._jobs.reporting():
+            project = self._state.need_project()
+            folder = report_inside and unused_path(report_inside / "report")
+
+            def work(progress: Progress) -> Counts:
+                from napari_holo3d.workflows.report import (
+                    write_report,  # Matplotlib is slow to load
+                )
+
+                counts = count_project(project, sampling, progress)
+                if folder:
+                    write_report(project, counts, folder, progress=progress)
+                return counts
+
+            def done(counts: Counts) -> None:
+                self.counts = counts
+                self.counted.emit()
+                self._jobs.say(f"Saved the report in {folder}." * bool(folder), *counts.notes)
+
+            self._jobs.start("Counting", work, done)
+
+    def _forget(self) -> None:
+        if self.counts is not None:
+            self.counts = None
+            self.counted.emit()

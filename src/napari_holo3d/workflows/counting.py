@@ -1,0 +1,156 @@
+"""From a project's objects to counts and concentrations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from napari_holo3d.analysis.concentrations import LEAST_SAMPLE, summary_table
+from napari_holo3d.analysis.intervals import dispersion
+from napari_holo3d.data.project import Project
+from napari_holo3d.errors import InputError
+from napari_holo3d.progress import Progress, silent
+from napari_holo3d.specs import Sampling
+from napari_holo3d.workflows.tracks import find_tracks, pooled
+
+_UM3_PER_ML = 1e12
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A project's results. `notes` are sentences that the user must see.
+
+    `objects` are the counted detections, each with its class as `name`, its `event` (the same for
+    all views of one object), and `sampled` if it measures the classifier.
+    """
+
+    summary: pd.DataFrame
+    objects: pd.DataFrame
+    sampling: Sampling
+    method: str
+    notes: list[str]
+
+
+def count_project(
+    project: Project, sampling: Sampling | None = None, progress: Progress = silent
+) -> Counts:
+    """Count the objects of all searched frames. `sampling` is stored, to serve next time."""
+    frames = project.runs.searched()
+    if frames.empty:
+        raise InputError("No frame has been searched, so there is nothing to count: detect first.")
+    sampling = project.sampling = sampling or project.sampling
+    # Tracks are found in any case, since the intervals must know which objects recur.
+    found = find_tracks(project, progress)
+    by_track = sampling.pumped_ml is not None or (
+        project.is_tracked and sampling.chamber_depth_um is None
+    )
+    objects = found[found.track_id.notna() if by_track else ~found.stuck]
+    objects = _classified(project, objects, pool=by_track or project.is_tracked)
+    events = objects.groupby(["event", "name"], dropna=False, as_index=False).agg(
+        weight=("event", "size"),
+        cells=("cells", "mean"),
+        order=("order", "first"),
+        **{name: (name, "first") for name in ("label", "prediction")},
+        sampled=("sampled", "any"),
+    )
+    if by_track:
+        events["weight"] = 1
+    whole = events.groupby("event").agg(order=("order", "first"), weight=("weight", "sum"))
+    spread = dispersion(whole.order.to_numpy(int), whole.weight.to_numpy(float), len(frames))
+    volume_ml, method = _volume_ml(project, frames, sampling, len(objects) / max(len(whole), 1))
+    summary = summary_table(
+        events, project.classes, volume_ml and volume_ml / sampling.dilution, spread
+    )
+    notes = [] if volume_ml else [method]
+    notes += _notes(project, found, objects, spread, "corrected_count" in summary)
+    unit = "unique tracks" if by_track else "detections"
+    return Counts(
+        summary, objects, sampling, f"Counts are of {unit}. {method if volume_ml else ''}", notes
+    )
+
+
+def _classified(project: Project, objects: pd.DataFrame, pool: bool) -> pd.DataFrame:
+    """A person's sure label wins over any prediction."""
+    sure = project.labels.sure()
+    random = objects.object_id.isin(sure.object_id[sure.picked == 0])
+    seen = objects.object_id.isin(project.predictions.trained_on())
+    alone = -1 - np.arange(len(objects))
+    objects = objects.assign(
+        label=objects.label.mask(objects.unsure),
+        event=objects.track_id.fillna(pd.Series(alone, objects.index)),
+    )
+    objects = pooled(project, objects) if pool else objects
+    cells = {each.name: each.cells for each in project.classes}
+    prediction = objects.prediction.where(objects.prediction.isin(list(cells)))
+    name = objects.label.fillna(prediction)
+    exact = objects.cell_count.astype(float).mask(objects.unsure)
+    exact = exact.groupby(objects.event).transform("median") if pool else exact
+    return objects.assign(
+        prediction=prediction,
+        name=name,
+        cells=exact.fillna(name.map(cells).astype(float)).fillna(0),
+        sampled=random & prediction.notna() & ~seen.groupby(objects.event).transform("any"),
+    )
+
+
+def _volume_ml(
+    project: Project, frames: pd.DataFrame, sampling: Sampling, views_each: float
+) -> tuple[float | None, str]:
+    """The volume that the counts came from, and how it was found or why there is none."""
+    diluted = f", diluted {sampling.dilution:g} times." if sampling.dilution != 1 else "."
+    if sampling.pumped_ml is not None:
+        skipped, pending = project.runs.unsearched_shares()
+        # An object is lost to bad frames only if all of its views are.
+        volume_ml = sampling.pumped_ml * (1 - pending) * (1 - skipped ** max(views_each, 1))
+        return (
+            volume_ml,
+            f"They are from {volume_ml:.4g} mL of the {sampling.pumped_ml:g} pumped{diluted}",
+        )
+    if (depth_um := sampling.chamber_depth_um) is None:
+        return None, (
+            "There are no concentrations, because the volume is unknown: give the chamber's depth "
+            "(--chamber-depth-um) or the pumped volume (--pumped-ml)."
+        )
+    if (narrowest := (frames.far_um - frames.near_um).min()) < depth_um * (1 - 1e-9):
+        return None, (
+            f"There are no concentrations, because the searched range of {narrowest:g} µm is "
+            f"narrower than the chamber's {depth_um:g} µm: detect again over the whole chamber."
+        )
+    volume_ml = 0.0
+    for (run_id, near_um, far_um), own in frames.groupby(["run_id", "near_um", "far_um"]):
+        settings = project.runs.get(run_id).settings
+        # A point source sees a frustum. The chamber is taken to be in the middle of the range.
+        depths_um = (near_um + far_um) / 2 + depth_um * np.array([-0.5, 0, 0.5])
+        area_um2 = np.average(
+            [settings.optics_at(z).pixel_um ** 2 for z in depths_um], weights=(1, 4, 1)
+        )
+        volume_ml += (own.height_px * own.width_px).sum() * area_um2 * depth_um / _UM3_PER_ML
+    return (
+        volume_ml,
+        f"They are from {len(frames)} frames of a chamber {depth_um:g} µm deep: "
+        f"{volume_ml:.4g} mL{diluted}",
+    )
+
+
+def _notes(
+    project: Project, found: pd.DataFrame, objects: pd.DataFrame, spread: float, corrected: bool
+) -> list[str]:
+    guessed = objects[objects.label.isna()]
+    counted = {
+        "detections are of stuck objects, and are left out.": found.stuck.sum(),
+        "detections have no class: classify them to count cells.": objects.name.isna().sum(),
+        "predictions are of objects unlike those that the model knows.": guessed.unfamiliar.sum(),
+        "detections found no focus within the range.": objects.focus_at_limit.sum(),
+        "frames were skipped, and are left out of the volume.": len(project.runs.skipped()),
+    }
+    notes = [f"{count} {text}" for text, count in counted.items() if count]
+    if spread > 1:
+        notes.append(
+            f"Counts vary through the run, so the intervals are {spread**0.5:.1f} times as wide."
+        )
+    if guessed.name.notna().any() and not corrected:
+        notes.append(
+            f"The classes are not corrected for the classifier's mistakes: label at least "
+            f"{LEAST_SAMPLE} objects, chosen at random, that it was not trained on."
+        )
+    return notes

@@ -1,0 +1,127 @@
+"""A project's counts as `summary.csv`, and as one self-contained `report.html`."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from napari_holo3d.analysis import count_figures as draw
+from napari_holo3d.analysis.classifier_figures import confusion_matrix
+from napari_holo3d.analysis.concentrations import three_figures
+from napari_holo3d.analysis.drawing import as_png
+from napari_holo3d.analysis.scores import Scores
+from napari_holo3d.data.files import check_output_folder, write_text
+from napari_holo3d.data.pictures import png_of
+from napari_holo3d.data.project import Project
+from napari_holo3d.data.tables import write_csv
+from napari_holo3d.progress import Progress, silent
+from napari_holo3d.workflows.counting import Counts
+
+_EXAMPLES = 8
+
+
+def write_report(
+    project: Project,
+    counts: Counts,
+    folder: Path,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> None:
+    check_output_folder(folder, overwrite)
+    progress(0, 1, "Drawing the report")
+    objects, classes, summary = counts.objects, project.classes, counts.summary
+    whole = objects[~objects.cut_by_edge].drop_duplicates("event")
+    figures = (
+        {"Concentrations": draw.concentrations(summary)} if summary.per_ml.notna().all() else {}
+    )
+    figures |= {
+        "Sizes": draw.distribution(
+            whole,
+            "diameter_um",
+            classes,
+            "Equivalent diameter (µm)",
+            "Sizes, less objects cut by the edge",
+        ),
+        "Depths": draw.distribution(
+            objects.drop_duplicates("event"), "z_um", classes, "Depth (µm)", "Depths"
+        ),
+        "Counts over time": draw.counts_over_time(objects, len(project.runs.searched())),
+    }
+    shuffled = whole.sample(frac=1, random_state=0)
+    examples = {
+        each.name: [png_of(project.crops.of(object_id).image[0]) for object_id in ids[:_EXAMPLES]]
+        for each in classes
+        if len(ids := shuffled.object_id[shuffled.name == each.name])
+    }
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("napari_holo3d", "analysis"), autoescape=True
+    )
+    pages.filters["data_url"] = lambda png: (
+        f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    )
+    pages.filters["figures"] = three_figures
+    html = pages.get_template("report.html.jinja").render(
+        title=project.folder.name,
+        method=counts.method,
+        notes=counts.notes,
+        rows=summary.to_dict("records"),
+        corrected="corrected_count" in summary,
+        figures={name: as_png(figure) for name, figure in figures.items()},
+        examples=examples,
+        skipped=project.runs.skipped(),
+        facts=list(_facts(project, counts)),
+        **_accuracy(
+            objects[objects.sampled].drop_duplicates("event"), [each.name for each in classes]
+        ),
+    )
+    write_csv(summary, folder / "summary.csv", overwrite)
+    write_text(folder / "report.html", html, overwrite)
+
+
+def _accuracy(sample: pd.DataFrame, names: list[str]) -> dict[str, Any]:
+    if sample.empty:
+        return {"accuracy": "It is not measured: label a random sample that is new to the model."}
+    labels, predictions = (
+        pd.Index(names).get_indexer(each) for each in (sample.label, sample.prediction)
+    )
+    scores = Scores(tuple(names), labels, np.eye(len(names))[predictions])
+    low, high = stats.binomtest(int(scores.confusion.trace()), len(sample)).proportion_ci()
+    text = (
+        f"It is right on {scores.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) of "
+        f"{len(sample)} labelled objects that it was not trained on."
+    )
+    return {"accuracy": text, "confusion": as_png(confusion_matrix(scores))}
+
+
+def _facts(project: Project, counts: Counts) -> Iterator[tuple[str, str]]:
+    def listed(values: dict[str, Any]) -> str:
+        flat = (listed(v) if isinstance(v, dict) else f"{k} = {v}" for k, v in values.items() if v)
+        return ", ".join(flat)
+
+    frames = project.runs.searched()
+    for run in project.runs.all():
+        for (near, far), own in frames[frames.run_id == run.run_id].groupby(["near_um", "far_um"]):
+            size = f"{own.width_px.iloc[0]} × {own.height_px.iloc[0]} pixels"
+            yield (
+                f"Run {run.name}",
+                f"{len(own)} frames of {size}, searched from {near:g} to {far:g} µm",
+            )
+            yield "Its settings", listed(asdict(run.settings))
+    yield "Sampling", listed(asdict(counts.sampling))
+    yield "Crops", f"{project.crop_px} pixels"
+    yield "Cells an object", ", ".join(f"{each.name}: {each.cells}" for each in project.classes)
+    for model_id, name in project.predictions.models():
+        yield f"Model {name}", f"SHA-256 {model_id}"
+    yield (
+        "Made",
+        f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, "
+        f"by napari-holo3d {metadata.version('napari-holo3d')}",
+    )

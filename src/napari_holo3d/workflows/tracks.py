@@ -1,0 +1,79 @@
+"""Tracking a project's objects, and giving each track one class from all its views."""
+
+import numpy as np
+import pandas as pd
+
+from napari_holo3d.analysis.tracking import track
+from napari_holo3d.data.project import Project
+from napari_holo3d.progress import Progress, silent
+
+# Autofocus is about this good, as a share of the searched range.
+_DEPTH_ERROR = 1 / 40
+
+
+def find_tracks(project: Project, progress: Progress = silent) -> pd.DataFrame:
+    """The objects of searched frames, with new `track_id` and `stuck`, and the frame's `order`."""
+    frames = project.runs.searched()
+    objects = project.objects.merge(frames[["frame_id", "order"]])
+    objects["track_id"], objects["stuck"], first = (
+        pd.array([None] * len(objects), "Int64"),
+        False,
+        0,
+    )
+    for done, (run_id, own) in enumerate(by_run := objects.groupby("run_id")):
+        progress(done, len(by_run), "Tracking")
+        searched = frames[frames.run_id == run_id].iloc[0]
+        each = project.runs.get(run_id).settings.geometry.frames_each(
+            project.runs.get(run_id).frame_count
+        )
+        places = own[["y_px", "x_px", "z_um"]].assign(frame=own.frame.astype(int) // each)
+        shape, depth_um = (
+            (searched.height_px, searched.width_px),
+            searched.far_um - searched.near_um,
+        )
+        found = track(places, shape, _DEPTH_ERROR * depth_um)
+        # What a person has vouched for is no stray.
+        vouched = (found.track < 0) & ~found.stuck & (own.label.notna() | (own.origin == "added"))
+        found.loc[vouched, "track"] = found.track.max() + 1 + np.arange(vouched.sum())
+        objects.loc[own.index, "track_id"] = (
+            (found.track + first).where(found.track >= 0).astype("Int64")
+        )
+        objects.loc[own.index, "stuck"] = found.stuck
+        first += int(found.track.max()) + 1
+    return objects
+
+
+def track_project(project: Project, progress: Progress = silent) -> str:
+    """Store each object's track. Returns a sentence about them."""
+    objects = find_tracks(project, progress)
+    project.placements.set_tracks(objects[["object_id", "track_id", "stuck"]])
+    stuck, strays = objects.stuck.sum(), (objects.track_id.isna() & ~objects.stuck).sum()
+    return (
+        f"{objects.track_id.nunique()} tracks from {len(objects)} detections, of which {stuck} "
+        f"are stuck, and {strays} were seen only once where they should have recurred."
+    )
+
+
+def pooled(project: Project, objects: pd.DataFrame) -> pd.DataFrame:
+    """`objects`, with one label and one prediction for all the views of a track."""
+    tracked = objects.dropna(subset="track_id")
+    labels = tracked.dropna(subset="label").value_counts(["track_id", "label"]).reset_index()
+    logs = np.log(project.predictions.latest().clip(lower=1e-4))
+    # A view that the frame's edge cuts says little.
+    weights = tracked.set_index("object_id").cut_by_edge.map({True: 0.2, False: 1.0})
+    sums = (
+        logs.mul(weights, axis=0)
+        .dropna(how="all")
+        .groupby(tracked.set_index("object_id").track_id)
+        .sum(min_count=1)
+    )
+    by_track = {
+        "label": labels.drop_duplicates("track_id").set_index("track_id").label,
+        "prediction": sums.idxmax(axis=1) if len(sums) else pd.Series(dtype="str"),
+    }
+    return objects.assign(
+        **{
+            name: objects.track_id.map(each).astype("str").fillna(objects[name])
+            for name, each in by_track.items()
+        }
+    )

@@ -1,0 +1,115 @@
+"""Long runs: videos, kills, clusters and a camera that is still writing."""
+
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from distributed import LocalCluster
+
+from discs import drifting, write_frames
+from napari_holo3d import Project, open_frames
+from napari_holo3d.data.project import is_project
+from napari_holo3d.workflows import watching
+
+DETECT = "detect run --z-range-um 50 140 --optics optics.toml --project"
+FRAMES = 36
+
+
+def table(folder):
+    with Project.open(folder) as project:
+        return project.objects.drop(columns=["object_id", "frame_id"])
+
+
+def searched(folder):
+    if not is_project(folder):
+        return 0
+    with Project.open(folder) as project:
+        return len(project.runs.searched())
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def plain(holo3d):
+    write_frames(Path("run"), drifting(FRAMES))
+    holo3d(f"{DETECT} plain")
+    assert len(table("plain")) == FRAMES
+    return table("plain")
+
+
+@pytest.mark.parametrize("name", ["run.avi", "run.mkv"])
+def test_a_video_gives_its_frames_in_any_order(tmp_path, name):
+    frames = np.array(drifting(20))
+    iio.imwrite(
+        tmp_path / name,
+        frames,
+        plugin="pyav",
+        codec="ffv1",
+        in_pixel_format="gray",
+        out_pixel_format="gray",
+    )
+    video, order = open_frames(tmp_path / name), [19, 0, 7, 8, 3, 3]
+    assert len(video) == 20
+    np.testing.assert_array_equal([video[index] for index in order], frames[order])
+
+
+def test_a_killed_run_resumes_to_the_same_table(holo3d, plain):
+    process = subprocess.Popen([sys.executable, "-m", "napari_holo3d", *DETECT.split(), "killed"])
+    wait_for(lambda: searched("killed"))
+    process.kill()
+    process.wait()
+    assert searched("killed") < FRAMES
+    assert "already searched" in holo3d(f"{DETECT} killed").out
+    pd.testing.assert_frame_equal(table("killed"), plain)
+
+
+def test_two_workers_give_the_same_table_though_one_is_killed(holo3d, plain):
+    with LocalCluster(
+        2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        victim, lost = cluster.workers[0], []
+
+        def kill_midway():
+            wait_for(
+                lambda: (
+                    searched("cluster")
+                    and cluster.scheduler.workers[victim.worker_address].processing
+                )
+            )
+            lost.append(searched("cluster"))
+            psutil.Process(victim.pid).kill()
+
+        killer = threading.Thread(target=kill_midway)
+        killer.start()
+        holo3d(f"{DETECT} cluster --scheduler {cluster.scheduler_address}")
+        killer.join()
+    assert 0 < lost[0] < FRAMES
+    pd.testing.assert_frame_equal(table("cluster"), plain)
+
+
+def test_a_watched_folder_ends_with_the_same_table(holo3d, plain, monkeypatch):
+    monkeypatch.setattr(watching, "_POLL_S", 0.1)
+    late = {path: path.read_bytes() for path in Path("run").glob("frame_[23]?.png")}
+    for path in late:
+        path.unlink()
+
+    def camera():
+        wait_for(lambda: searched("watched") == FRAMES - len(late))
+        for path, content in late.items():
+            path.write_bytes(content)
+
+    threading.Thread(target=camera).start()
+    holo3d(f"{DETECT} watched --watch --idle-s 2")
+    pd.testing.assert_frame_equal(table("watched"), plain)

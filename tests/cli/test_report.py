@@ -1,0 +1,113 @@
+import csv
+import io
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from discs import SHAPE, hologram, write_frames
+from napari_holo3d import Project
+from napari_holo3d.specs import Sampling
+from napari_holo3d.workflows.counting import count_project
+
+FRAMES = 12
+FRAME_ML = SHAPE[0] * SHAPE[1] * 0.5**2 * 90 / 1e12
+
+
+@pytest.fixture
+def flow(holo3d):
+    """Discs that cross in four frames, one entering every second frame, and one bad frame."""
+    frames = [
+        hologram(
+            [
+                (40 + 55 * (k % 3), x)
+                for k in range(-1, 6)
+                if 0 < (x := 35 + 60 * (n - 2 * k)) < 250
+            ],
+            n,
+        )
+        for n in range(FRAMES)
+    ]
+    write_frames(Path("run"), frames)
+    Path("run/frame_12 <i>.png").write_text("not an image")
+    line = "detect run --z-range-um 50 140 --optics optics.toml --project p --model starter --track"
+    assert "7 tracks from 24 detections" in holo3d(line).out
+
+
+def summary(holo3d, options):
+    outcome = holo3d(f"report p --out report --overwrite {options}")
+    return pd.read_csv("report/summary.csv", index_col="class"), outcome.err
+
+
+def test_concentrations_come_from_detections_or_tracks_and_never_mix_them(holo3d, flow):
+    table, said = summary(holo3d, "")
+    assert (table["count"].total, table.per_ml.isna().all()) == (7, True)
+    assert "volume is unknown" in said
+    table, said = summary(holo3d, "--chamber-depth-um 91")
+    assert table.per_ml.isna().all()
+    assert "narrower than the chamber" in said
+
+    with Project.open("p") as project:
+        objects = project.objects
+        project.set_label(objects.object_id[objects.track_id == 2].iloc[0], "8TRC")
+        project.class_list.merge("1TRC", "SP")
+    total = summary(holo3d, "--chamber-depth-um 90 --dilution 10")[0].loc["total"]
+    assert (total["count"], total.per_ml) == (24, pytest.approx(240 / FRAMES / FRAME_ML))
+    assert total.per_ml_high > 1.8 * total.per_ml  # 24 independent events would give 1.49
+    assert summary(holo3d, "")[0].per_ml.total == total.per_ml
+    table = summary(holo3d, "--pumped-ml 0.5 --dilution 1")[0]
+    assert table.per_ml.total == pytest.approx(14, rel=1e-3)
+    assert (table["count"]["8TRC"], table.cells_per_ml["8TRC"]) == (1, pytest.approx(16, rel=1e-3))
+    assert table.cells_per_ml[["SP", "debris"]].tolist() == [0, 0]
+    assert (
+        "pumped volume"
+        in holo3d("report p --out r --pumped-ml 1 --chamber-depth-um 9", status=1).err
+    )
+
+
+def test_a_random_sample_of_labels_corrects_the_counts(holo3d, flow, monkeypatch):
+    monkeypatch.setattr("napari_holo3d.analysis.concentrations.LEAST_SAMPLE", 3)
+    with Project.open("p") as project:
+        objects = project.objects
+        (guess,) = objects.prediction.mode()
+        some = objects[objects.track_id < 5].drop_duplicates("track_id").object_id
+        project.labels.set(dict.fromkeys(some, "16TRC"), picked=True)
+        assert "corrected_count" not in count_project(project).summary
+        project.set_label(some, "16TRC")
+        table = count_project(project, Sampling(pumped_ml=1)).summary.set_index("class")
+    assert table.loc[["16TRC", guess], ["count", "corrected_count"]].to_numpy().tolist() == [
+        [5, 7],
+        [2, 0],
+    ]
+
+
+def test_names_stay_text_in_the_report_the_tables_and_the_ecotaxa_archive(holo3d, flow):
+    with Project.open("p") as project:
+        project.class_list.rename("2TRC", "<b>x</b>")
+        project.class_list.rename("4TRC", "=1+1")
+        first, second = project.object_ids()[:2]
+        project.labels.set({first: "<b>x</b>", second: "=1+1"})
+        project.labels.set_unsure(second)
+    assert "'=1+1" in summary(holo3d, "--pumped-ml 1")[0].index
+    page = Path("report/report.html").read_text("utf-8")
+    assert "&lt;b&gt;x&lt;/b&gt;" in page
+    assert "frame_12 &lt;i&gt;.png" in page
+    assert not any(each in page for each in ("<b>", "<i>", "http", "<script"))
+
+    holo3d("export p --format ecotaxa --out objects.zip")
+    with zipfile.ZipFile("objects.zip") as archive:
+        content, files = archive.read("ecotaxa_objects.tsv"), archive.namelist()
+    assert content.startswith(b"\xef\xbb\xbf")
+    types, *rows = csv.DictReader(io.StringIO(content.decode("utf-8-sig")), delimiter="\t")
+    assert {row["img_file_name"] for row in rows} == set(files) - {"ecotaxa_objects.tsv"}
+    assert {"object_id", "sample_id", "acq_id"} <= {name for name in types if types[name] == "[t]"}
+    assert [row["img_rank"] for row in rows[:2]] == ["0", "1"]
+    assert [row["object_annotation_status"] for row in rows[:6:2]] == [
+        "validated",
+        "dubious",
+        "predicted",
+    ]
+    assert all(
+        float(row[name] or 0) >= -9 for row in rows for name in types if types[name] == "[f]"
+    )
