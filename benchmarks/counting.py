@@ -1,7 +1,6 @@
 """Count a simulated reference flow run by the command line, then time 200 and 2,000 frames."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -9,6 +8,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import tifffile
 
 from napari_holo3d import open_frames
@@ -20,10 +20,12 @@ def holo3d(*words):
     """Its seconds, and its peak memory in MB."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "napari_holo3d", *map(str, words)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1e3
+    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.05)
+    assert process.returncode == 0
+    return time.perf_counter() - start, peak / 1e6
 
 
 def main(folder, arguments):

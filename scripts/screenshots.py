@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageQt
 from qtpy.QtWidgets import QApplication
 
-from napari_holo3d.specs import RunSettings
+from napari_holo3d.specs import RunSettings, Sampling
 from napari_holo3d.workflows.demo import FRAMES_FOLDER, write_sample_run
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
@@ -69,7 +69,9 @@ def main(folder):
     frame = int(sample.truth.groupby("frame").label.nunique().idxmax())
     label_from_truth(state.project, sample.truth, frame)
     state.show_frame(frame)
-    session.learning.train("fast3d")
+    session.learning.choose("starter")
+    settle(session)
+    session.learning.train("fast3d", from_chosen=True)
     settle(session)
     session.learning.classify("project")
     settle(session)
@@ -90,6 +92,15 @@ def main(folder):
     session.jobs.say(summary)
     viewer.reset_view(margin=0.02)
     save(picture(session, window), "viewer.png")
+
+    panel.show_gallery()
+    session.jobs.say("")
+    settle(session)
+    viewer.reset_view(margin=0.02)
+    save(picture(session, window), "studio.png")
+    session.results.count(Sampling(chamber_depth_um=250))
+    panel.go_to(panel.results_step)
+    save(picture(session, panel), "results.png")
     session.close()
     viewer.close()
 

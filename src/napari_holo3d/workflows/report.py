@@ -38,7 +38,10 @@ def write_report(
     check_output_folder(folder, overwrite)
     progress(0, 1, "Drawing the report")
     objects, classes, summary = counts.objects, project.classes, counts.summary
-    whole = objects[~objects.cut_by_edge].drop_duplicates("event")
+    # An object's middle view is the farthest from the frame's edges.
+    off_middle = (objects.order - objects.groupby("event").order.transform("mean")).abs()
+    once = objects.loc[off_middle.sort_values(kind="stable").index].drop_duplicates("event")
+    whole = once[~once.cut_by_edge]
     figures = (
         {"Concentrations": draw.concentrations(summary)} if summary.per_ml.notna().all() else {}
     )
@@ -50,9 +53,7 @@ def write_report(
             "Equivalent diameter (µm)",
             "Sizes, less objects cut by the edge",
         ),
-        "Depths": draw.distribution(
-            objects.drop_duplicates("event"), "z_um", classes, "Depth (µm)", "Depths"
-        ),
+        "Depths": draw.distribution(once, "z_um", classes, "Depth (µm)", "Depths"),
         "Counts over time": draw.counts_over_time(objects, len(project.runs.searched())),
     }
     shuffled = whole.sample(frac=1, random_state=0)
