@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageQt
 from qtpy.QtWidgets import QApplication
 
-from napari_holo3d.specs import RunSettings, Sampling
+from napari_holo3d.specs import RunSettings
 from napari_holo3d.workflows.demo import FRAMES_FOLDER, write_sample_run
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
@@ -98,7 +98,8 @@ def main(folder):
     settle(session)
     viewer.reset_view(margin=0.02)
     save(picture(session, window), "studio.png")
-    session.results.count(Sampling(chamber_depth_um=250))
+    panel.results_step.amount.value = "250"
+    panel.results_step.count_button.click()
     panel.go_to(panel.results_step)
     save(picture(session, panel), "results.png")
     session.close()

@@ -41,7 +41,7 @@ def distribution(
         chosen = ([each[index] for index in kept] for each in (parts, colours, names))
         data, colour, label = chosen
         axes.hist(data, _BINS, stacked=True, color=colour, label=label)
-        figure.legend(loc="outside right", frameon=False, fontsize=8)
+        figure.legend(loc="outside right center", frameon=False, fontsize=8)
     axes.set(xlabel=caption, ylabel="Objects", title=title)
     return figure
 

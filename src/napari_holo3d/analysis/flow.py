@@ -21,7 +21,7 @@ _OVER_CHANCE = 3.0
 class Flow:
     """A step from one frame to the next that is quadratic in depth, as between two plates."""
 
-    coefficients: NDArray[np.float64]
+    coefficients: NDArray[np.floating]
     middle_um: float
     depth_error_um: float
 

@@ -11,7 +11,7 @@ import typer
 from napari_holo3d.cli import exchange, holograms, learning, results, simulation, studies, viewer
 from napari_holo3d.cli.option_groups import with_option_groups
 from napari_holo3d.cli.terminal import tell
-from napari_holo3d.errors import Cancelled, InputError
+from napari_holo3d.errors import Cancelled, sentence_for
 
 _INTERRUPTED = 130
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -79,11 +79,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         mistake = " ".join(error.format_message().split()).rstrip(".")
         tell(f"Error: {mistake} (see --help).")
         return error.exit_code
-    except InputError as error:
-        tell(f"Error: {error}")
-        return 1
-    except OSError as error:
-        tell(f"Error: {error}: check the path, its permissions and the free disk space.")
+    except Exception as error:
+        if (sentence := sentence_for(error)) is None:
+            raise
+        tell(f"Error: {sentence}")
         return 1
     if status == _INTERRUPTED:
         tell("Interrupted.")

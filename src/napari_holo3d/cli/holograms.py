@@ -36,7 +36,8 @@ def reconstruct(
     from napari_holo3d.data.frames import open_frames
 
     check_field_output(out, overwrite, needs_tiff=unwrap)
-    z_um, settings, frames = checked_depth(z_um), options.settings(), open_frames(inputs)
+    z_um, frames = checked_depth(z_um), open_frames(inputs)
+    settings = options.settings(frames=frames)
 
     from napari_holo3d.workflows import reconstruction
     from napari_holo3d.workflows.recording import Recording
@@ -62,7 +63,8 @@ def all_in_focus(
     from napari_holo3d.data.frames import open_frames
 
     check_field_output(out, overwrite, needs_tiff=True)
-    z_range, settings, frames = DepthRange.of(z_range_um), options.settings(), open_frames(inputs)
+    z_range, frames = DepthRange.of(z_range_um), open_frames(inputs)
+    settings = options.settings(frames=frames)
 
     from napari_holo3d.workflows.reconstruction import write_all_in_focus
     from napari_holo3d.workflows.recording import Recording
@@ -78,7 +80,8 @@ def focus(inputs: Inputs, z_range_um: ZRange, options: RecordingOptions) -> None
     """Print each frame's sharpest depth, as CSV."""
     from napari_holo3d.data.frames import open_frames
 
-    z_range, settings, frames = DepthRange.of(z_range_um), options.settings(), open_frames(inputs)
+    z_range, frames = DepthRange.of(z_range_um), open_frames(inputs)
+    settings = options.settings(frames=frames)
 
     import pandas as pd
 
@@ -125,7 +128,7 @@ def detect(
     if frames and not options.any_given and (earlier := stored_settings(folder, frames)):
         settings = earlier[0]
     else:
-        settings = options.settings(stored_settings(folder))
+        settings = options.settings(stored_settings(folder), frames)
     tell(f"Optics: {settings.optics}.")
 
     from napari_holo3d.learn.model import load_model

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from napari_holo3d.cli.terminal import tell
 from napari_holo3d.errors import InputError
 from napari_holo3d.specs import (
     Geometry,
@@ -17,6 +18,9 @@ from napari_holo3d.specs import (
     parse_reference,
     parse_steps,
 )
+
+if TYPE_CHECKING:
+    from napari_holo3d.data.frames import Frames
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Hologram files, stacks or folders.")]
 ProjectArgument = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
@@ -34,7 +38,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that exis
 
 @dataclass(frozen=True)
 class OpticsOptions:
-    """Single options win over a file or an instrument, and those win over the project."""
+    """Single options win over a file or an instrument, then come metadata, then the project."""
 
     wavelength_um: Annotated[
         float | None, Option(metavar="W", help="The wavelength in vacuum, such as 0.65.")
@@ -61,24 +65,27 @@ class OpticsOptions:
     def any_given(self) -> bool:
         return self != type(self)()
 
-    def optics(self, stored: Sequence[RunSettings] = ()) -> Optics:
-        """The optics given, completed from a project's runs if those all have the same."""
+    def optics(self, stored: Sequence[RunSettings] = (), frames: "Frames | None" = None) -> Optics:
+        """The optics given, completed from the frames' metadata, and then from a project's runs."""
         from napari_holo3d.data.instruments import OPTICS_KEYS, optics_from
 
         given = {key: value for key in OPTICS_KEYS if (value := getattr(self, key)) is not None}
-        return optics_from(self._saved_values(stored) | given)
+        given, saved = self._saved_values() | given, self.optics_file or self.instrument
+        recorded = frames.recorded_optics if frames else {}
+        if taken := [f"{key} = {value:g}" for key, value in recorded.items() if key not in given]:
+            tell(f"From the file's own metadata: {', '.join(taken)}.")
+        in_project = {settings.optics for settings in stored}
+        earlier = asdict(in_project.pop()) if len(in_project) == 1 and not saved else {}
+        return optics_from(earlier | recorded | given)
 
-    def _saved_values(self, stored: Sequence[RunSettings]) -> dict[str, Any]:
+    def _saved_values(self) -> dict[str, Any]:
         from napari_holo3d.data.instruments import instrument_named, read_optics_values
 
         if self.optics_file and self.instrument:
             raise InputError("--optics and --instrument both give the optics: leave one out.")
         if self.optics_file:
             return read_optics_values(self.optics_file)
-        if self.instrument:
-            return asdict(instrument_named(self.instrument))
-        in_project = {settings.optics for settings in stored}
-        return asdict(in_project.pop()) if len(in_project) == 1 else {}
+        return asdict(instrument_named(self.instrument)) if self.instrument else {}
 
 
 @dataclass(frozen=True)
@@ -126,7 +133,9 @@ class RecordingOptions(OpticsOptions):
         bool, Option("--remove-tilt", help="phase-shift: level a slightly off-axis phase.")
     ] = False
 
-    def settings(self, stored: Sequence[RunSettings] = ()) -> RunSettings:
+    def settings(
+        self, stored: Sequence[RunSettings] = (), frames: "Frames | None" = None
+    ) -> RunSettings:
         background = tuple(str(path.expanduser().resolve()) for path in self.background or ())
         geometry = Geometry(
             self.geometry or "inline",
@@ -138,4 +147,6 @@ class RecordingOptions(OpticsOptions):
             self.remove_tilt,
         )
         sample = self.sample or "flowing"
-        return RunSettings(self.optics(stored), sample, background, self.background_level, geometry)
+        return RunSettings(
+            self.optics(stored, frames), sample, background, self.background_level, geometry
+        )

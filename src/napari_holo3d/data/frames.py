@@ -13,6 +13,7 @@ from natsort import natsorted, ns
 from numpy.typing import NDArray
 
 from napari_holo3d.data import image_files
+from napari_holo3d.data.metadata import optics_in
 from napari_holo3d.errors import InputError, UnreadableFrameError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -40,6 +41,11 @@ class Frames(Sequence[NDArray[Any]]):
 
     def __len__(self) -> int:
         return len(self.sources)
+
+    @property
+    def recorded_optics(self) -> dict[str, float]:
+        """What the first file's own metadata says of the optics. It may say nothing."""
+        return optics_in(self.sources[0].path)
 
     @overload
     def __getitem__(self, index: int) -> NDArray[Any]: ...

@@ -5,21 +5,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
+import h5py
 import imageio.v3 as iio
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
 from napari_holo3d.errors import InputError, UnreadableFrameError
+from napari_holo3d.specs import check_frame_shape
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 NUMPY_SUFFIXES = (".npy", ".npz")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm")
+HDF5_SUFFIXES = (".h5", ".hdf5")
 VIDEO_SUFFIXES = (".avi", ".mp4", ".mov", ".mkv")
-SUFFIXES = TIFF_SUFFIXES + PICTURE_SUFFIXES + NUMPY_SUFFIXES + VIDEO_SUFFIXES
-FORMAT_NAMES = "TIFF, PNG, JPEG, BMP, PGM, NumPy or video"
+SUFFIXES = TIFF_SUFFIXES + PICTURE_SUFFIXES + NUMPY_SUFFIXES + VIDEO_SUFFIXES + HDF5_SUFFIXES
+FORMAT_NAMES = "TIFF, PNG, JPEG, BMP, PGM, NumPy, HDF5 or video"
 
 _MAX_CHANNELS = 4
+_MOST_ARCHIVE_BYTES = 4e9
 
 
 class Images(Protocol):
@@ -42,14 +46,35 @@ def open_images(path: Path) -> Iterator[Images]:
     elif suffix in VIDEO_SUFFIXES:
         with iio.imopen(path, "r", plugin="pyav") as video:
             yield _Video(video)
+    elif suffix in HDF5_SUFFIXES:
+        with h5py.File(path) as file:
+            yield Stack(largest_dataset(file))
     elif suffix == ".npy":
         yield Stack(np.load(path, mmap_mode="r"))
     elif suffix == ".npz":
         with np.load(path) as archive:
+            if sum(each.file_size for each in archive.zip.infolist()) > _MOST_ARCHIVE_BYTES:
+                raise InputError("An .npz is read whole, and may hold 4 GB: save it as .npy.")
             stacks = [Stack(array) for array in archive.values() if array.ndim >= 2]
         yield [stack[index] for stack in stacks for index in range(len(stack))]
     else:
-        yield [iio.imread(path, plugin="pillow", index=0)]
+        with iio.imopen(path, "r", plugin="pillow") as picture:
+            check_frame_shape(picture.properties(index=0).shape[:2])
+            yield [picture.read(index=0)]
+
+
+def largest_dataset(file: h5py.File) -> h5py.Dataset:
+    """An HDF5 file's frames. Data that it only points to, in other files, is never read."""
+    found: list[Any] = []
+    file.visititems(lambda _, item: found.append(item))
+    own = [
+        each
+        for each in found
+        if isinstance(each, h5py.Dataset) and not (each.external or each.is_virtual)
+    ]
+    if not own:
+        raise InputError("The file holds no image: save the frames in it as a dataset.")
+    return max(own, key=lambda dataset: dataset.size)
 
 
 @contextmanager
@@ -90,6 +115,7 @@ class Stack:
                 f"An image needs rows and columns, but this one is shaped {array.shape}."
             )
         in_colour = array.ndim > 2 and array.shape[-1] <= _MAX_CHANNELS
+        check_frame_shape(array.shape[-3:-1] if in_colour else array.shape[-2:])
         self._array, self._leading = array, array.shape[: -3 if in_colour else -2]
 
     def __len__(self) -> int:
@@ -110,6 +136,7 @@ class _Pages:
 
     def __getitem__(self, index: int) -> NDArray[Any]:
         page = self._pages[index]
+        check_frame_shape([n for axis, n in zip(page.axes, page.shape, strict=True) if axis != "S"])
         pixels = page.asarray()
         return as_grey(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels)
 
@@ -117,6 +144,7 @@ class _Pages:
 class _Video:
     def __init__(self, video: Any) -> None:
         self._video = video
+        check_frame_shape(video.properties(index=0).shape[:2])
         # A grey video keeps its own bit depth.
         self._format = None if video.metadata()["video_format"].startswith("gray") else "rgb24"
         # Not every container says how many frames it has.

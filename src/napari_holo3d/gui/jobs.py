@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from psygnal import Signal
 from qtpy import QtCore
 
-from napari_holo3d.errors import Cancelled, InputError
+from napari_holo3d.errors import Cancelled, InputError, sentence_for
 from napari_holo3d.progress import Progress
 
 T = TypeVar("T")
@@ -43,13 +43,9 @@ class Activity:
 
 def explain(error: Exception) -> str:
     """Any error as one sentence."""
-    if isinstance(error, InputError):
-        return str(error)
+    if sentence := sentence_for(error):
+        return sentence
     cause = (str(error).splitlines() or [""])[0].rstrip(".")
-    if isinstance(error, MemoryError) or re.search("out of memory|allocate memory", str(error)):
-        return "There is not enough memory for that: close other programs and try again."
-    if isinstance(error, OSError):
-        return f"A file can't be used ({cause}): check that it is there and can be written to."
     _log.error("Unexpected error", exc_info=error)
     return f"That failed ({type(error).__name__}: {cause}), but your work is saved."
 
@@ -204,7 +200,7 @@ class Jobs:
             self._show(Activity("Stopping"))
 
     def say(self, *sentences: str, is_error: bool = False) -> None:
-        self.notice = Notice(_COMMAND_LINE_HINT.sub("", " ".join(sentences)), is_error)
+        self.notice = Notice(_COMMAND_LINE_HINT.sub("", " ".join(sentences).strip()), is_error)
         self.notice_changed.emit()
 
     def report(self, error: Exception) -> None:

@@ -15,9 +15,10 @@ from napari_holo3d.errors import InputError
 from napari_holo3d.optics.device import to_tensor
 from napari_holo3d.optics.kernel import kernel_for
 from napari_holo3d.optics.refocus import amplitude_and_phase
-from napari_holo3d.specs import Optics
+from napari_holo3d.specs import CROP_LIMITS_PX, Optics
 
 _LANCZOS_LOBES = 6
+_MOST_PLANES = 64
 _MOST_COARSER = 2.0
 _LEAST_VIEW_SHARE = 0.4
 _MOST_WAVELENGTH_RATIO = 1.7
@@ -30,6 +31,10 @@ class Volume:
     optics: Optics
     side: int
     planes_um: tuple[float, ...] = (0.0,)
+
+    def __post_init__(self) -> None:
+        if not (0 < self.side <= CROP_LIMITS_PX[1] and 0 < len(self.planes_um) <= _MOST_PLANES):
+            raise InputError(f"A network sees up to {_MOST_PLANES} planes, of a crop's size.")
 
     @classmethod
     def across(cls, view_um: float, side: int, optics: Optics) -> "Volume":

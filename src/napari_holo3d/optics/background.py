@@ -10,6 +10,7 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from napari_holo3d.errors import InputError, UnreadableFrameError
 from napari_holo3d.optics.device import to_tensor
+from napari_holo3d.specs import check_frame_shape
 
 # Where the background is dimmer than this share of its bright parts, a frame holds only noise.
 _DARK_SHARE = 0.04
@@ -21,6 +22,7 @@ _ILLUMINATION_BLUR_CELLS = 4.0
 
 def checked_frame(frame: ArrayLike) -> torch.Tensor:
     """A frame as a 2D tensor. NaN or infinite pixels, as after a division by zero, go flat."""
+    check_frame_shape(np.shape(frame)[-2:])
     pixels = to_tensor(frame)
     if pixels.ndim != 2 or min(pixels.shape) < 8:
         raise UnreadableFrameError(

@@ -14,7 +14,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from napari_holo3d.specs import DepthRange, Optics
+from napari_holo3d.errors import InputError
+from napari_holo3d.specs import MAX_PLANES, DepthRange, Optics
 
 _ZONES = 24
 _RINGS = 48
@@ -118,6 +119,10 @@ class Passband:
         depths = [near]
         while depths[-1] < far:
             step = min(self.step_um(depths[-1]), (far - near) / 4)
+            if len(depths) > MAX_PLANES:
+                raise InputError(
+                    f"That depth range needs over {MAX_PLANES} planes, the limit: narrow it."
+                )
             depths.append(max(depths[-1] + step, math.nextafter(depths[-1], far)))
         past = np.arange(1, beyond + 1)
         inside = np.interp(depths, (near, depths[-1]), z_range)

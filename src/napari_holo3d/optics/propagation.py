@@ -13,7 +13,7 @@ from napari_holo3d.errors import InputError
 from napari_holo3d.optics.device import new_image, to_tensor
 from napari_holo3d.optics.kernel import Kernel, kernel_for, spread_px
 from napari_holo3d.optics.parallel import on_all_cores
-from napari_holo3d.specs import Optics, checked_depth
+from napari_holo3d.specs import Optics, check_frame_shape, checked_depth
 
 _STRIP_PIXELS = 3 * 2**16
 _PATCH_STRIP_PIXELS = 2**16
@@ -40,6 +40,7 @@ def propagate(field: ArrayLike, dz_um: float, optics: Optics) -> NDArray[np.comp
     >>> np.allclose(propagate(np.ones((64, 64)), 250.0, optics), 1)
     True
     """
+    check_frame_shape(np.shape(field)[-2:])
     fields = to_tensor(field)
     if fields.ndim < 2 or not fields.numel():
         raise InputError(f"A field needs rows and columns, but its shape is {tuple(fields.shape)}.")

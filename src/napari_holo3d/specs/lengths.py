@@ -1,7 +1,7 @@
 """Optics, depths and sizes, refused if no instrument could have them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
 
@@ -10,6 +10,8 @@ from napari_holo3d.errors import InputError
 DEFAULT_CROP_PX = 128
 CROP_LIMITS_PX = (32, 1024)
 MAX_DEPTH_UM = 1e8
+MAX_FRAME_PIXELS = 70_000_000
+MAX_PLANES = 4000
 
 _WAVELENGTH_LIMITS_UM = (0.1, 20.0)
 _PIXEL_LIMITS_UM = (0.005, 100.0)
@@ -86,6 +88,15 @@ def checked_depth(z_um: float) -> float:
     if abs(depth) > MAX_DEPTH_UM:
         raise InputError(f"A depth of {depth:g} µm is over 100 metres: give it in micrometres.")
     return depth
+
+
+def check_frame_shape(shape: Sequence[int]) -> None:
+    """Refuse a frame that is past the limit, before any memory is taken for it."""
+    if (pixels := math.prod(map(int, shape))) > MAX_FRAME_PIXELS:
+        raise InputError(
+            f"A frame of {pixels / 1e6:.0f} megapixels is past the limit of "
+            f"{MAX_FRAME_PIXELS / 1e6:.0f}: bin it, or cut it into tiles."
+        )
 
 
 def checked_crop_px(crop_px: int) -> int:

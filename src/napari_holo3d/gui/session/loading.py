@@ -51,6 +51,7 @@ class Loading:
     chosen = Signal()
     source_changed = Signal()
     settings_changed = Signal()
+    optics_recorded = Signal(dict)
 
     def __init__(self, state: State) -> None:
         self._state, self._jobs = state, state.jobs
@@ -77,18 +78,20 @@ class Loading:
         whole = (paths[0] if len(paths) == 1 else paths[0].parent).expanduser().absolute()
         target = self._target(sources.suggested_folder(whole.stem, whole))
 
-        def work(_: Progress) -> tuple[Source, RunSettings | None]:
+        def work(_: Progress) -> tuple[Source, RunSettings | None, dict[str, float]]:
             frames = open_frames(paths)
             source = Source(whole.name, frames, sources.first_readable(frames))
-            return source, sources.stored_settings(target, frames)
+            return source, sources.stored_settings(target, frames), frames.recorded_optics
 
-        def done(result: tuple[Source, RunSettings | None]) -> None:
-            source, stored = result
+        def done(result: tuple[Source, RunSettings | None, dict[str, float]]) -> None:
+            source, stored, recorded = result
             self._take(source, target, range_um)
             if settings is not None:
                 self.open(settings, "the command line")
             elif stored is not None:
                 self.open(stored, "the project")
+            elif recorded:
+                self.optics_recorded.emit(recorded)
 
         self._jobs.start("Reading the holograms", work, done)
 

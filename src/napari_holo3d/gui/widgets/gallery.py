@@ -33,7 +33,8 @@ class GalleryPanel(QWidget):
         self.file.setPlaceholderText("File name has…")
         self.file.editingFinished.connect(self._type)
         self.sizes = QDoubleSpinBox(), QDoubleSpinBox()
-        for size, hint in zip(self.sizes, ("Least size", "Most size"), strict=True):
+        for size, hint in zip(self.sizes, ("min", "max"), strict=True):
+            size.setToolTip("The equivalent diameter")
             size.setRange(0, 9999)
             size.setDecimals(1)
             size.setSuffix(" µm")
@@ -41,7 +42,7 @@ class GalleryPanel(QWidget):
             size.editingFinished.connect(self._type)
         self.count, self.grid = text_label(wrap=False), GalleryGrid(self.session)
         again = button("List again", gallery.reload, "Filter and sort again, with the new labels")
-        filters = row(self.channel, self.file, *self.sizes, again, self.count)
+        filters = row(self.channel, self.file, "Size", *self.sizes, again, self.count)
         stack(self, row(*self.lists.values()), filters, self.grid, margin=2).setStretch(2, 1)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._names: list[str] | None = None

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QGridLayout, QInputDialog, QLineEdit, QWidget
 from napari_holo3d.data.instruments import read_optics, save_instrument, saved_instruments
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.session import Session
-from napari_holo3d.gui.widgets.common import button, combo_box, row, stack, text_label
+from napari_holo3d.gui.widgets.common import button, combo_box, follow, row, stack, text_label
 from napari_holo3d.specs import Optics
 
 _FIELDS = {
@@ -56,6 +56,7 @@ class OpticsForm(QWidget):
             grid.addWidget(field, place, 1)
         picker = row(self.instruments, self.save_button, self.file_button)
         stack(self, picker, fields, self.origin_label)
+        follow(self.show_recorded, session.loading.optics_recorded, now=False)
         with self._jobs.reporting():
             self._list_instruments()
 
@@ -79,6 +80,13 @@ class OpticsForm(QWidget):
         if origin != self.origin:
             self.instruments.setCurrentIndex(-1)
         self._set_origin(origin)
+
+    def show_recorded(self, values: dict[str, float]) -> None:
+        """Only what a file's metadata gives, so that the rest is not taken for the file's."""
+        for name, field in self.fields.items():
+            field.setText(str(values.get(name, "")))
+        self.instruments.setCurrentIndex(-1)
+        self._set_origin("the file's own metadata")
 
     def _set_origin(self, origin: str) -> None:
         self.origin = origin

@@ -26,7 +26,7 @@ class ResultsStep(Step):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.kind = ComboBox(choices=_VOLUMES, label="Volume from")
-        self.amount = LineEdit(label="which is")
+        self.amount = LineEdit(label="Depth or volume")
         self.dilution = LineEdit(
             value="1", label="Dilution", tooltip="How many times it was diluted"
         )
