@@ -7,7 +7,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in ("new_depth", "geometries", "detection", "prediction", "scrubbing", "studio"):
+for name in (
+    "new_depth",
+    "geometries",
+    "detection",
+    "prediction",
+    "scrubbing",
+    "studio",
+    "counting",
+    "features",
+):
     print(f"\n{name}", flush=True)
     subprocess.run(
         [sys.executable, "-W", "ignore", Path(__file__).with_name(f"{name}.py")], check=True

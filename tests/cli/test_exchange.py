@@ -45,6 +45,8 @@ def test_labels_edited_in_a_spreadsheet_come_back_all_or_none(holo3d, shapes):
     table.loc[:1, "label"] = "<B>X</B>"
     table.to_csv("edited.csv", sep=";", decimal=",")
     assert holo3d("import edited.csv --project first").out.startswith("1 labels set")
+    with Project.open("first") as project:
+        assert project.labels.sure().picked.sum() == 1
     table.loc[2, "label"], table.loc[3, "object_id"] = "<b>x</b>", "o0"
     table.to_csv("edited.csv")
     assert "no object 'o0'" in holo3d("import edited.csv --project first", status=1).err

@@ -22,5 +22,5 @@ def test_track_count_and_report(detected, tmp_path):
     gui.session.results.count(Sampling(150), tmp_path)
     gui.settle()
     assert (tmp_path / "report" / "report.html").exists()
-    gui.press("Ctrl+Z")
+    gui.type(step.dilution.native, "10")
     assert not step.table.rowCount()

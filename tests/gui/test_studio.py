@@ -47,6 +47,10 @@ def test_the_model_learns_meanwhile_and_a_key_accepts_its_guess(detected):
     assert gui.state.project.select([shown]).label.isna().all()
     gui.press("Y")
     assert gui.state.project.select([shown]).label.tolist() == [guess]
+    gui.state.project.class_list.rename(guess, "renamed")
+    gui.state.refresh()
+    gui.settle()
+    assert "renamed" in set(gui.session.labelling.advice.guesses.prediction)
 
 
 def test_the_gallery_filters_sorts_labels_many_and_shares_the_selection(detected):
@@ -84,6 +88,11 @@ def test_the_gallery_filters_sorts_labels_many_and_shares_the_selection(detected
     gui.state.select([])
     gui.click_canvas(other.y_px, other.x_px)
     assert panel.grid.selection == {other.object_id}
+    count = gui.state.object_count
+    click(0)
+    click(2, SHIFT)
+    QTest.keyClick(panel.grid, Qt.Key.Key_Delete)
+    assert gui.state.object_count == count - 3
     choose("order", "Doubtful labels first")
     assert "Learn as I label" in gui.notice
 

@@ -26,6 +26,10 @@ def import_(
     folder: ProjectOption,
     options: OpticsOptions,
     crop_px: CropPx = None,
+    at_random: Annotated[
+        bool,
+        Option("--at-random", help="A CSV's objects are a random sample, fit to correct counts."),
+    ] = False,
 ) -> None:
     """Add labelled crops, or labels, to a project."""
     from napari_holo3d.data.labelled_crops import read_labelled_crops
@@ -35,7 +39,7 @@ def import_(
 
     if inputs[0].suffix.lower() == ".csv":
         with Project.open(folder) as project, project.transaction():
-            print(*(import_labels(project, path) for path in inputs), sep="\n")
+            print(*(import_labels(project, path, at_random) for path in inputs), sep="\n")
         return
     if not options.any_given and (beside := inputs[0] / "optics.toml").is_file():
         options = OpticsOptions(optics_file=beside)

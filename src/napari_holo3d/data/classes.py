@@ -21,6 +21,11 @@ def colour_at(place: int) -> str:
     return "#" + bytes(map(round, rgb)).hex()
 
 
+def _check_free(names: Sequence[str]) -> None:
+    if "total" in names:
+        raise InputError("`total` is the last row of a summary: give the class another name.")
+
+
 class ClassStore:
     """`Project.class_list`."""
 
@@ -36,6 +41,7 @@ class ClassStore:
         names = [each.name for each in classes]
         if not all(map(str.strip, names)) or len({name.casefold() for name in names}) < len(names):
             raise InputError("Each class needs a name of its own.")
+        _check_free(names)
         with self._database.transaction():
             if lost := self.in_use().difference(names):
                 raise InputError(f"Objects have been labelled {min(lost)!r}: keep it, or merge it.")
@@ -60,6 +66,7 @@ class ClassStore:
             others = {each.name.casefold() for each in self.all() if each.name != name}
             if not new_name or new_name.casefold() in others:
                 raise InputError("Each class needs a name of its own: to join two, merge them.")
+            _check_free([new_name])
             self._database.execute("UPDATE classes SET name = ? WHERE name = ?", new_name, name)
             self._retire(name, new_name)
 
@@ -76,15 +83,16 @@ class ClassStore:
         self, names: Sequence[str], probabilities: NDArray[np.floating]
     ) -> tuple[list[str], NDArray[np.floating]]:
         """A model's classes and probabilities, after the renaming and merging since it was made."""
-        present = dict(self._database.execute("SELECT former, name FROM former_names"))
+        present = self._former_names()
         renamed = [present.get(name, name) for name in names]
         distinct = list(dict.fromkeys(renamed))
         return distinct, probabilities @ (np.array(renamed)[:, None] == distinct)
 
     def named(self, text: str) -> str:
-        """The class that a name stands for, in any letter case."""
+        """The class that a name stands for, or once did, in any letter case."""
         names = {each.name.casefold(): each.name for each in self.all()}
-        if (name := names.get(str(text).strip().casefold())) is None:
+        former = {old.casefold(): new for old, new in self._former_names().items()}
+        if (name := (former | names).get(str(text).strip().casefold())) is None:
             raise InputError(
                 f"{text!r} is not a class here: use one of {', '.join(names.values())}."
             )
@@ -105,6 +113,9 @@ class ClassStore:
             "SELECT DISTINCT new FROM changes WHERE field = 'label' AND new NOT NULL"
         )
         return frozenset(name for (name,) in rows)
+
+    def _former_names(self) -> dict[str, str]:
+        return dict(self._database.execute("SELECT former, name FROM former_names"))
 
     def _retire(self, name: str, successor: str) -> None:
         for sql in (

@@ -78,7 +78,7 @@ def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
     )
     if not paths:
         raise InputError(
-            f"{folder} has no class folders with images in them: put each crop in a folder "
+            f"{folder} has no class folders with labelled crops: put each crop in a folder "
             "named after its class, and give the folder above those."
         )
     crops = []

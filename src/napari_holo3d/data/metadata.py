@@ -1,4 +1,4 @@
-"""The optics that an image file itself records. A DPI tag is never a pixel size."""
+"""What an image file records of its own making. A DPI tag is never a pixel size."""
 
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,7 +8,13 @@ import imageio.v3 as iio
 import numpy as np
 import tifffile
 
-from napari_holo3d.data.image_files import HDF5_SUFFIXES, TIFF_SUFFIXES, largest_dataset, reading
+from napari_holo3d.data.image_files import (
+    HDF5_SUFFIXES,
+    TIFF_SUFFIXES,
+    VIDEO_SUFFIXES,
+    largest_dataset,
+    reading,
+)
 from napari_holo3d.errors import UnreadableFrameError
 
 _UM_IN = {
@@ -21,6 +27,7 @@ _UM_IN = {
     "mm": 1e3,
     "m": 1e6,
 }
+_LOSSLESS_CODECS = ("ffv1", "ffvhuff", "huffyuv", "png", "rawvideo", "utvideo")
 _LISST_SHAPE, _LISST_OPTICS = (1200, 1600), {"wavelength_um": 0.658, "pixel_um": 4.4}
 
 
@@ -85,3 +92,10 @@ def _of_lisst(path: Path) -> dict[str, float]:
     properties = iio.improps(path, plugin="pillow")
     has_trailer = path.stat().st_size > np.prod(_LISST_SHAPE) * properties.dtype.itemsize + 256
     return _LISST_OPTICS if properties.shape == _LISST_SHAPE and has_trailer else {}
+
+
+def is_lossy_video(path: Path) -> bool:
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        return False
+    with reading(path):
+        return iio.immeta(path, plugin="pyav")["codec"] not in _LOSSLESS_CODECS

@@ -72,4 +72,4 @@ class Sampling:
             )
         for name, value in asdict(self).items():
             if value is not None and not checked_number(name, value) > 0:
-                raise InputError(f"--{name.replace('_', '-')} must be above 0, not {value:g}.")
+                raise InputError(f"A depth, volume or dilution must be above 0, not {value:g}.")

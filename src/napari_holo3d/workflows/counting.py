@@ -63,6 +63,12 @@ def count_project(
     )
     notes = [] if volume_ml else [method]
     notes += _notes(project, found, objects, spread, "corrected_count" in summary)
+    depths_um = objects.z_um.quantile([0.05, 0.95])
+    if volume_ml and np.ptp(depths_um) > (sampling.chamber_depth_um or np.inf):
+        notes.append(
+            f"The objects span {np.ptp(depths_um):.0f} µm of depth, more than the chamber has, so "
+            "the concentrations are too high: check the chamber's depth and the optics."
+        )
     unit = "unique tracks" if by_track else "detections"
     return Counts(
         summary, objects, sampling, f"Counts are of {unit}. {method if volume_ml else ''}", notes
@@ -140,6 +146,10 @@ def _notes(
         "detections are of stuck objects, and are left out.": found.stuck.sum(),
         "detections have no class: classify them to count cells.": objects.name.isna().sum(),
         "predictions are of objects unlike those that the model knows.": guessed.unfamiliar.sum(),
+        "tracks have views with different labels, and take the commonest.": (
+            found.label.mask(found.unsure).groupby(found.track_id).nunique().gt(1).sum()
+            * project.is_tracked
+        ),
         "detections found no focus within the range.": objects.focus_at_limit.sum(),
         "frames were skipped, and are left out of the volume.": len(project.runs.skipped()),
     }
@@ -151,6 +161,7 @@ def _notes(
     if guessed.name.notna().any() and not corrected:
         notes.append(
             f"The classes are not corrected for the classifier's mistakes: label at least "
-            f"{LEAST_SAMPLE} objects, chosen at random, that it was not trained on."
+            f"{LEAST_SAMPLE} objects, chosen at random, that it was not trained on. There "
+            f"are {objects.event[objects.sampled].nunique()}; the views of one object count once."
         )
     return notes

@@ -8,6 +8,7 @@ import pandas as pd
 
 from napari_holo3d.data.crops import Crop
 from napari_holo3d.data.frames import Frames
+from napari_holo3d.data.metadata import is_lossy_video
 from napari_holo3d.data.placements import Placement
 from napari_holo3d.data.project import Project
 from napari_holo3d.errors import UnknownContrastError
@@ -110,6 +111,11 @@ def detect_run(
         summary.notes.append(
             f"{at_limit} objects are sharpest at an end of the depth range, and are flagged: "
             "widen the range to focus them."
+        )
+    if summary.searched and not summary.skipped and is_lossy_video(frames.path.iloc[0]):
+        summary.notes.append(
+            "This video's codec usually compresses with loss, and its artefacts can be counted as "
+            "objects: record with a lossless one, such as FFV1."
         )
     if not contrast_known:
         summary.notes.append(str(UnknownContrastError()))

@@ -71,14 +71,17 @@ def import_crops(
     return ImportSummary(added, already_present, notes)
 
 
-def import_labels(project: Project, path: Path) -> str:
-    """Set labels from a CSV, all or none, as one step to undo. Returns a sentence about it."""
+def import_labels(project: Project, path: Path, at_random: bool = False) -> str:
+    """Set labels from a CSV, all or none, as one step to undo. Returns a sentence.
+
+    Only objects that were chosen `at_random` may measure a classifier.
+    """
     labels = {key: project.class_list.named(name) for key, name in read_labels(path).items()}
     present = project.select(labels).set_index("object_id").label
     changed = {key: name for key, name in labels.items() if present.get(key) != name}
-    project.labels.set(changed)
+    project.labels.set(changed, picked=not at_random)
     replaced = int(present[list(changed)].notna().sum())
-    return f"{len(changed)} labels set, of which {replaced} replace another. Undo takes them back."
+    return f"{len(changed)} labels set, of which {replaced} replace another. Only `label` is read."
 
 
 def _admit_classes(project: Project, labels: Sequence[str]) -> list[str]:
@@ -92,7 +95,10 @@ def _admit_classes(project: Project, labels: Sequence[str]) -> list[str]:
         kept = ()
     added = [ObjectClass(name, 0, colour_at(place)) for place, name in enumerate(new, len(kept))]
     project.class_list.set([*kept, *added])
-    return [f"The project's classes {'now include' if kept else 'are now'} {', '.join(new)}."]
+    return [
+        f"The project's classes {'now include' if kept else 'are now'} {', '.join(new)}.",
+        "A new class has no cells: to count them, set its number under Label > Classes.",
+    ]
 
 
 def _padded(image: NDArray[np.float16], side: int) -> NDArray[np.float16]:

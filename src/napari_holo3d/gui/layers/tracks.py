@@ -34,6 +34,7 @@ class TracksLayer:
                 name="Tracks",
                 tail_length=10 * run.recording.frames_each,
                 units=("pixel", "um", "um"),
+                axis_labels=("frame", "y", "x"),
                 metadata={METADATA_KEY: {"view": "tracks"}},
             )
             self._follow_scale()

@@ -100,6 +100,9 @@ class Gallery:
 
     def reload(self) -> None:
         project, query, current = self._state.project, self.query, self._state.current
+        if query.order in (LIKENESS, REVIEW) and self._labelling.assistant is None:
+            self._jobs.report(InputError("That order needs Learn as I label: tick it under Label."))
+            query = self.query = replace(query, order=ORDERS[0])
         if self.is_open and project is not None:
             like = None if current is None else current.object_id
             self._lists.submit_latest(lambda: self._list(project, query, like), self._show)
@@ -140,9 +143,7 @@ class Gallery:
         if query.order in _SORTED_BY_COLUMN:
             column, sign = _SORTED_BY_COLUMN[query.order]
             keys = sign * rows[column].astype(float)
-        elif query.order in (LIKENESS, REVIEW):
-            if (assistant := self._labelling.assistant) is None:
-                raise InputError("That order needs the model: tick Learn as I label, under Label.")
+        elif query.order in (LIKENESS, REVIEW) and (assistant := self._labelling.assistant):
             if query.order == LIKENESS and like is None:
                 raise InputError("No one object is selected: click one to find those like it.")
             scores = (

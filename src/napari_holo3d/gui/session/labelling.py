@@ -43,7 +43,9 @@ class Labelling:
         self._trail: deque[list[str]] = deque(maxlen=_STEPS_BACK)
         self._passed: set[str] = set()
         self._edits = 0
+        self._learned_from: object = None
         state.project_left.connect(self._start_over)
+        state.objects_changed.connect(self._follow_labels)
 
     def label(self, position: int) -> None:
         """Give the selection the class at this position."""
@@ -145,6 +147,12 @@ class Labelling:
 
         self._lane.submit_latest(lambda: assistant.advise(with_curve), done)
 
+    def _follow_labels(self) -> None:
+        """Undo, a renamed class or another program changes them as much as a key does."""
+        if (labels := (self._state.classes, self._state.counts)) != self._learned_from:
+            self._learned_from = labels
+            self.relearn()
+
     def _picked(self, ids: list[str]) -> bool:
         """Objects from the gallery, and proposals not set aside, are no random sample."""
         return bool(self.following or (self.assistant and not all(map(is_set_aside, ids))))
@@ -158,7 +166,6 @@ class Labelling:
             if self._jobs.notice.is_error:
                 self._jobs.say("")
             self.skip() if move_on else state.refresh()
-            self.relearn()
 
     def _start_over(self) -> None:
         self._lane.drop_results()

@@ -22,7 +22,7 @@ class Results:
     def __init__(self, state: State) -> None:
         self._state, self._jobs = state, state.jobs
         self.counts: Counts | None = None
-        state.objects_changed.connect(self._forget)
+        state.objects_changed.connect(self.forget)
 
     def track(self) -> None:
         with self._jobs.reporting():
@@ -62,7 +62,7 @@ class Results:
 
             self._jobs.start("Counting", work, done)
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         if self.counts is not None:
             self.counts = None
             self.counted.emit()

@@ -32,7 +32,9 @@ class ClassEditor(QDialog):
         self.names: list[QLineEdit] = []
         self.new_name, self.problem = QLineEdit(), text_label()
         self.new_name.setPlaceholderText("A new class")
-        adding = row(self.new_name, button("Add", self._add))
+        self.new_name.returnPressed.connect(self._add)
+        adding = row(self.new_name, add := button("Add", self._add))
+        add.setAutoDefault(False)
         self._layout = stack(self, self._list, adding, self.problem, margin=8)
         self._show()
 

@@ -4,13 +4,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QSizePolicy, QWidget
+from qtpy.QtWidgets import QComboBox, QLineEdit, QSizePolicy, QWidget
 
 from napari_holo3d.gui.keys import bind_window
 from napari_holo3d.gui.session import session_of
 from napari_holo3d.gui.session.gallery import FLAGS, NO_LABEL, ORDERS
 from napari_holo3d.gui.widgets.common import button, combo_box, follow, row, stack, text_label
 from napari_holo3d.gui.widgets.gallery_grid import GalleryGrid
+from napari_holo3d.gui.widgets.optics_form import parse_number
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
@@ -31,18 +32,16 @@ class GalleryPanel(QWidget):
         self.channel.activated.connect(gallery.set_channel)
         self.file = QLineEdit()
         self.file.setPlaceholderText("File name has…")
-        self.file.editingFinished.connect(self._type)
-        self.sizes = QDoubleSpinBox(), QDoubleSpinBox()
-        for size, hint in zip(self.sizes, ("min", "max"), strict=True):
+        self.sizes = QLineEdit(), QLineEdit()
+        for size, hint in zip(self.sizes, ("Min µm", "Max µm"), strict=True):
+            size.setPlaceholderText(hint)
             size.setToolTip("The equivalent diameter")
-            size.setRange(0, 9999)
-            size.setDecimals(1)
-            size.setSuffix(" µm")
-            size.setSpecialValueText(hint)
-            size.editingFinished.connect(self._type)
+            size.setMaximumWidth(70)
+        for field in (self.file, *self.sizes):
+            field.editingFinished.connect(self._type)
         self.count, self.grid = text_label(wrap=False), GalleryGrid(self.session)
         again = button("List again", gallery.reload, "Filter and sort again, with the new labels")
-        filters = row(self.channel, self.file, "Size", *self.sizes, again, self.count)
+        filters = row(self.channel, self.file, *self.sizes, again, self.count)
         stack(self, row(*self.lists.values()), filters, self.grid, margin=2).setStretch(2, 1)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._names: list[str] | None = None
@@ -61,12 +60,15 @@ class GalleryPanel(QWidget):
         self.grid.setFocus()
 
     def _type(self) -> None:
-        self._gallery.ask(
-            file=self.file.text(), diameters_um=tuple(each.value() for each in self.sizes)
-        )
+        with self.session.jobs.reporting():
+            sizes = tuple(parse_number(each.text(), "A size") or 0 for each in self.sizes)
+            self._gallery.ask(file=self.file.text(), diameters_um=sizes)
+        if any(field.hasFocus() for field in (self.file, *self.sizes)):
+            self.grid.setFocus()
 
     def _show(self) -> None:
         state = self.session.state
+        self.lists["order"].setCurrentText(self._gallery.query.order)
         self.count.setText(f"{len(self._gallery.ids)} of {state.object_count}")
         if (names := [each.name for each in state.classes]) != self._names:
             self._names = names

@@ -79,7 +79,7 @@ class GalleryGrid(QTableView):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._gallery, self._state = session.gallery, session.state
+        self._gallery, self._state, self._editing = session.gallery, session.state, session.editing
         self.shape, self._anchor = _Model(self), 0
         self.selection: set[str] = set()
         self.colours: dict[str, str] = {}
@@ -121,6 +121,9 @@ class GalleryGrid(QTableView):
             return
         if event.matches(QKeySequence.StandardKey.SelectAll):
             self._gallery.select(range(self.shape.count))
+        elif event.key() in (keys.Key_Delete, keys.Key_Backspace):
+            self._editing.delete()
+            self._gallery.reload()
         elif step := {key.value: step for key, step in steps.items()}.get(event.key()):
             self._gallery.select([min(max(self._anchor + step, 0), self.shape.count - 1)])
         else:

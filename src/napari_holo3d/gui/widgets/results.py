@@ -32,6 +32,9 @@ class ResultsStep(Step):
         )
         self.measure = ComboBox(choices=_MEASURES, label="Show")
         self.measure.changed.connect(self._show_counts)
+        self.kind.changed.connect(self._clear_amount)
+        for field in (self.amount, self.dilution):
+            field.changed.connect(session.results.forget)
         self._form = Container(widgets=[self.kind, self.amount, self.dilution, self.measure])
         self._form.margins = (0, 0, 0, 0)
         self.track_button = button("Track", session.results.track, "Follow objects through the run")
@@ -58,6 +61,10 @@ class ResultsStep(Step):
                 **{self.kind.value: amount}, dilution=1 if dilution is None else dilution
             )
             self.session.results.count(sampling, report_inside)
+
+    def _clear_amount(self) -> None:
+        """A depth is no volume."""
+        self.amount.value = ""
 
     def _report(self) -> None:
         if folder := getexistingdirectory(self, "Save the report in a new folder inside"):
