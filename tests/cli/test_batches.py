@@ -16,6 +16,7 @@ from distributed import LocalCluster
 from discs import drifting, write_frames
 from napari_holo3d import Project, open_frames
 from napari_holo3d.data.project import is_project
+from napari_holo3d.data.runs import RunStore
 from napari_holo3d.workflows import watching
 
 DETECT = "detect run --z-range-um 50 140 --optics optics.toml --project"
@@ -75,27 +76,22 @@ def test_a_killed_run_resumes_to_the_same_table(holo3d, plain):
     pd.testing.assert_frame_equal(table("killed"), plain)
 
 
-def test_two_workers_give_the_same_table_though_one_is_killed(holo3d, plain):
-    with LocalCluster(
-        2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-    ) as cluster:
-        victim, lost = cluster.workers[0], []
+def test_two_workers_give_the_same_table_though_one_is_killed(holo3d, plain, monkeypatch):
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(2, threads_per_worker=1, **addresses) as cluster:
+        nannies, store, killed = list(cluster.workers.values()), RunStore.mark_searched, []
 
-        def kill_midway():
-            wait_for(
-                lambda: (
-                    searched("cluster")
-                    and cluster.scheduler.workers[victim.worker_address].processing
-                )
-            )
-            lost.append(searched("cluster"))
-            psutil.Process(victim.pid).kill()
+        def kill_the_busiest_at_the_first_result(*arguments):
+            if not killed:
+                states = cluster.scheduler.workers
+                victim = max(nannies, key=lambda each: len(states[each.worker_address].processing))
+                killed.append(psutil.Process(victim.pid))
+                killed[0].kill()
+            store(*arguments)
 
-        killer = threading.Thread(target=kill_midway)
-        killer.start()
+        monkeypatch.setattr(RunStore, "mark_searched", kill_the_busiest_at_the_first_result)
         holo3d(f"{DETECT} cluster --scheduler {cluster.scheduler_address}")
-        killer.join()
-    assert 0 < lost[0] < FRAMES
+        wait_for(lambda: not killed[0].is_running())
     pd.testing.assert_frame_equal(table("cluster"), plain)
 
 

@@ -22,7 +22,7 @@ def jobs(qapp):
     [
         (RuntimeError("DefaultCPUAllocator: can't allocate memory\nat 0x7f"), "not enough memory"),
         (RuntimeError("shapes do not match\nTraceback"), "shapes do not match"),
-        (PermissionError("Permission denied"), "can be written to"),
+        (PermissionError("Permission denied"), "its permissions"),
     ],
 )
 def test_an_error_ends_the_job_with_one_sentence(jobs, qtbot, error, words):

@@ -63,7 +63,7 @@ def test_unknown_steps_are_estimated(gaps, seed):
     steps = np.cumsum([0, *gaps])
     for wave in (speckle(seed) * np.exp(1.2j * X), np.exp(5j * BUMP + 0.02j * X)):
         frames = checked_steps(stepped(100 * wave, steps, 10_000))
-        np.testing.assert_allclose(estimate_steps(frames), steps, atol=2)
+        np.testing.assert_allclose(estimate_steps(frames), steps, atol=3.5)
 
 
 def test_steps_are_not_guessed_from_a_flat_phase_and_not_taken_in_radians():

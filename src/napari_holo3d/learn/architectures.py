@@ -104,7 +104,7 @@ _ARCHITECTURES = {
         _paper_recipe,
     ),
     "phase2d": Architecture(
-        lambda crop: Volume.across(crop.view_um, max(crop.side, LEAST_SIDE), crop.optics),
+        lambda crop: Volume(crop.optics, max(crop.side, LEAST_SIDE)),
         lambda classes, volume: PhaseNetwork(classes, volume.side),
         lambda _: Recipe(7e-4, 0, batch=54, epochs=50, augmentation=Augmentation(), balance=0),
     ),

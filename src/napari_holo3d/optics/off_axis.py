@@ -20,7 +20,7 @@ _LEAST_CARRIER = 0.06  # cycles a pixel
 _CELLS = 64
 _LEAST_PROMINENCE = 5.0
 _ON_AXIS = 0.01
-_STRIP_ROWS = 64
+_STRIP_ROWS, _TAPER_PX = 64, 6
 
 
 def off_axis_field(
@@ -78,14 +78,20 @@ class SideBand:
         radius = _BAND_SHARE * math.hypot(down, across)
         reach, level, device = math.ceil(radius * width), sample_of(frame).mean(), frame.device
         # The carrier goes first: between two bins, it would make the image's edges ring.
-        ramp = _ramp(-across, width, device)
+        tapers = _taper(height, device), _taper(width, device)
+        ramp = _ramp(-across, width, device) * tapers[1]
 
         def narrowed(rows: torch.Tensor) -> torch.Tensor:
             spectrum = torch.fft.fft(ramp * (rows - level), norm="forward").T
             return torch.cat([spectrum[width - reach :], spectrum[: reach + 1]])
 
         narrow = torch.cat(list(on_all_cores(narrowed, frame.split(_STRIP_ROWS))), 1)
-        spectrum = torch.fft.fft(narrow.mul_(_ramp(-down, height, device)))
+        spectrum = torch.fft.fft(narrow.mul_(_ramp(-down, height, device) * tapers[0]))
+        # The taper keeps the other bands out at the edges. There the field fades to its mean.
+        down_kept, across_kept = (torch.fft.fft(each, norm="forward") for each in tapers)
+        gap = -across_kept[torch.arange(-reach, reach + 1), None] * down_kept
+        gap[reach, 0] += 1
+        spectrum += gap * (spectrum[reach, 0] / (down_kept[0] * across_kept[0]))
         columns = torch.arange(-reach, reach + 1, device=device)[:, None] / width
         # Its edge is two bins wide, so that the result does not jump with the carrier.
         inside = (radius - columns.hypot(torch.fft.fftfreq(height, device=device))) * min(
@@ -115,6 +121,13 @@ def _between_bins(frame: torch.Tensor, down: float, across: float) -> tuple[floa
     zoomed = _ramp(-downs[:, None], frame.shape[0], frame.device) @ by_row
     row, column = divmod(int(energy(zoomed).argmax()), len(steps))
     return downs[row].item(), acrosses[column].item()
+
+
+def _taper(length: int, device: torch.device) -> torch.Tensor:
+    places = torch.arange(length, device=device) + 0.5
+    return (
+        (places.minimum(length - places) / _TAPER_PX).clamp(max=1).mul(math.pi / 2).sin().square()
+    )
 
 
 def _ramp(frequency: float | torch.Tensor, length: int, device: torch.device) -> torch.Tensor:
