@@ -7,7 +7,7 @@ import pytest
 
 from napari_holo3d import Project, load_model
 from napari_holo3d.gui.jobs import Jobs
-from napari_holo3d.workflows import detection, editing
+from napari_holo3d.workflows import editing, searching
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_labelling_and_scrubbing_go_on_during_a_job_and_cancel_keeps_its_work(
     detected, monkeypatch
 ):
     gui, state = detected, detected.state
-    real, calls = detection.detect_objects, []
+    real, calls = searching.detect_objects, []
 
     def stall_on_the_second_frame(view, z_range, crop_px, progress):
         calls.append(view)
@@ -69,7 +69,8 @@ def test_labelling_and_scrubbing_go_on_during_a_job_and_cancel_keeps_its_work(
             time.sleep(0.01)
         return real(view, z_range, crop_px, progress)
 
-    monkeypatch.setattr(detection, "detect_objects", stall_on_the_second_frame)
+    monkeypatch.setattr(searching, "detect_objects", stall_on_the_second_frame)
+    monkeypatch.setattr(searching, "on_all_cores", map)
     keys_before = state.project.runs.frames(state.run.run_id).search_key
     gui.type_range(gui.panel.objects_step.range, 90, 260)
     gui.click(gui.panel.objects_step.detect_all_button, settle=False)
