@@ -1,5 +1,6 @@
 """Long runs: videos, kills, clusters and a camera that is still writing."""
 
+import contextlib
 import subprocess
 import sys
 import threading
@@ -17,7 +18,7 @@ from discs import drifting, write_frames
 from napari_holo3d import Project, open_frames
 from napari_holo3d.data.project import is_project
 from napari_holo3d.data.runs import RunStore
-from napari_holo3d.workflows import watching
+from napari_holo3d.workflows import searching, watching
 
 DETECT = "detect run --z-range-um 50 140 --optics optics.toml --project"
 FRAMES = 36
@@ -74,6 +75,60 @@ def test_a_killed_run_resumes_to_the_same_table(holo3d, plain):
     assert searched("killed") < FRAMES
     assert "already searched" in holo3d(f"{DETECT} killed").out
     pd.testing.assert_frame_equal(table("killed"), plain)
+
+
+@pytest.fixture
+def in_processes(plain, monkeypatch):
+    """Calls its argument with this process's workers, as each frame is stored."""
+    monkeypatch.setattr(searching, "_LEAST_FRAMES_FOR_PROCESSES", 2)
+    monkeypatch.setattr(searching, "usable_cores", lambda: 2)
+    monkeypatch.setattr(searching, "workers_that_fit", lambda: 2)
+    store = RunStore.mark_searched
+    return lambda act: monkeypatch.setattr(
+        RunStore, "mark_searched", lambda *given: (act(workers_of(None)), store(*given))
+    )
+
+
+def workers_of(pid):
+    children = psutil.Process(pid).children()
+    return [each for each in children if is_alive(each) and "LokyProcess" in str(each.cmdline())]
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_worker_processes_give_the_same_table_and_end_with_the_run(holo3d, plain, in_processes):
+    counts = []
+    in_processes(lambda workers: counts.append(len(workers)))
+    holo3d(f"{DETECT} processes")
+    assert set(counts) == {2}
+    assert not workers_of(None)
+    pd.testing.assert_frame_equal(table("processes"), plain, check_exact=True)
+
+
+def test_a_worker_that_the_system_stops_ends_the_run_with_a_sentence(holo3d, plain, in_processes):
+    in_processes(lambda workers: [each.kill() for each in workers[:1]])
+    assert "not enough memory" in holo3d(f"{DETECT} stopped", status=1).err
+    in_processes(lambda _: None)
+    assert "already searched" in holo3d(f"{DETECT} stopped").out
+    pd.testing.assert_frame_equal(table("stopped"), plain)
+
+
+@pytest.mark.usefixtures("holo3d")
+@pytest.mark.skipif(psutil.cpu_count(logical=False) < 2, reason="One core needs no workers.")
+def test_no_worker_outlives_a_killed_run(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    write_frames(Path("run"), drifting(FRAMES) * 8)
+    process = subprocess.Popen([sys.executable, "-m", "napari_holo3d", *DETECT.split(), "killed"])
+    wait_for(lambda: searched("killed"))
+    workers = workers_of(process.pid)
+    process.kill()
+    process.wait()
+    assert workers
+    wait_for(lambda: not any(map(is_alive, workers)))
 
 
 def test_two_workers_give_the_same_table_though_one_is_killed(holo3d, plain, monkeypatch):

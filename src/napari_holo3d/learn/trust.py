@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from napari_holo3d.optics.device import default_device
-from napari_holo3d.optics.scattered import energy
+from napari_holo3d.optics.quick_math import energy
 
 # How much a temperature's logarithm is expected to differ from 0, before any evidence.
 _TEMPERATURE_PRIOR = 0.4

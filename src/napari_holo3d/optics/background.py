@@ -10,6 +10,7 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from napari_holo3d.errors import InputError, UnreadableFrameError
 from napari_holo3d.optics.device import to_tensor
+from napari_holo3d.optics.quick_math import energy, quantile
 from napari_holo3d.specs import check_frame_shape
 
 # Where the background is dimmer than this share of its bright parts, a frame holds only noise.
@@ -66,7 +67,7 @@ def normalise(
             frame = frame + (level or -1.5 * frame.min())
     if background is None:
         background = estimate_illumination(frame)
-    lit = background > _DARK_SHARE * sample_of(background).quantile(0.9).clamp(min=0)
+    lit = background > _DARK_SHARE * quantile(sample_of(background), 0.9).clamp(min=0)
     ratio = frame / background
     exposure = sample_of(ratio)[sample_of(lit)].median()
     if not exposure > 0:
@@ -87,8 +88,8 @@ def normalise_field(field: torch.Tensor, background: torch.Tensor | None = None)
                 f"The background is {_size(background)} pixels but the frame is {_size(field)}: "
                 "use a background from the same camera settings."
             )
-        power = background.real.square().addcmul_(background.imag, background.imag)
-        dark = power <= _DARK_SHARE**2 * sample_of(power).quantile(0.9)
+        power = energy(background)
+        dark = power <= _DARK_SHARE**2 * quantile(sample_of(power), 0.9)
         field.mul_(background.conj()).div_(power).masked_fill_(dark, math.nan)
     sample = sample_of(field)
     sample = sample[sample.isfinite()]

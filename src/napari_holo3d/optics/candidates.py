@@ -1,15 +1,22 @@
 """A sweep through depth for the points at which light comes to a focus."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from napari_holo3d.optics.boxes import grown, shape_of
+from napari_holo3d.optics.masks import widened
 from napari_holo3d.optics.passband import Passband, high_pass, low_pass
-from napari_holo3d.optics.scattered import Scattered, energy, speckle_level
+from napari_holo3d.optics.quick_math import modulus
+from napari_holo3d.optics.scattered import Scattered, typical
 from napari_holo3d.progress import Progress
 
 # Speckle energy is exponential, so 20 would keep out noise. Real backgrounds leave more behind.
@@ -18,9 +25,11 @@ THRESHOLD = 30.0
 _LEAST_SPECKLE = 0.002**2
 _KNEE = 0.5
 _OUTSIDE_PX = 12
-_APART_PX = 5
+_APART_PX = 2
 _GLOW_PX = 15
 _LEAST_GAIN_OVER_GLOW = 5.0
+
+Values = TypeVar("Values", float, torch.Tensor)
 
 
 class Candidate(NamedTuple):
@@ -38,13 +47,16 @@ def spot_gain(light: Scattered, top: float) -> torch.Tensor:
     return low_pass(light.frequencies, top) * high_pass(light.frequencies, _KNEE * top)
 
 
-def strength(field: torch.Tensor, energies: torch.Tensor, carrier: float) -> torch.Tensor:
+def strength(amplitude: Values, real: Values, carrier: float) -> Values:
     """The energy of scattered light, discounted as far as it brightens the unscattered wave.
 
     An object in focus can only dim or delay the light. Bright spots are its caustics, or negative
     images of objects that were in the background.
     """
-    return energies.sqrt().mul_(field.real).mul_(-carrier).add_(energies).div_(1 + carrier).abs_()
+    discounted = real * (-carrier / (1 + carrier))
+    discounted += amplitude * (1 / (1 + carrier))
+    discounted *= amplitude
+    return discounted
 
 
 @dataclass(frozen=True)
@@ -69,25 +81,21 @@ class Sweep:
         cls, light: Scattered, band: Passband, depths_um: NDArray[np.float64], progress: Progress
     ) -> Self:
         """Sweep one plane at a time, so that memory does not grow with their number."""
-        height, width = (side + 2 * _OUTSIDE_PX for side in light.shape)
-        padded = light.window(-_OUTSIDE_PX, -_OUTSIDE_PX, height, width)
-        padded = padded.padded(max(map(band.reach_um, depths_um)) * 2 / 3)
-        spectrum = torch.fft.fft2(padded.field)
-        # Non-negative floats sort like their bits, so the lowest bits can carry the plane's index.
+        box = grown((slice(0, light.shape[0]), slice(0, light.shape[1])), _OUTSIDE_PX)
+        height, width = shape_of(box)
+        padded = light.window(box).padded(max(map(band.reach_um, depths_um)) * 2 / 3)
+        # Positive floats sort like their bits, so the lowest bits can carry the plane's index.
         plane_bits = (1 << len(depths_um).bit_length()) - 1
-        best = torch.zeros(height, width, dtype=torch.int32, device=spectrum.device)
-        total = torch.zeros_like(best, dtype=torch.float32)
-        filtered, filtered_top, speckles = spectrum, None, []
-        for index, z_um in enumerate(depths_um):
+        best = torch.zeros(height, width, dtype=torch.int32, device=light.field.device)
+        total, speckles = torch.zeros_like(best, dtype=torch.float32), []
+        for index, spectrum in enumerate(_spot_spectra(padded, band, depths_um)):
             progress(index, len(depths_um), "Detecting")
-            if (top := band.top(z_um)) != filtered_top:
-                filtered, filtered_top = spectrum * spot_gain(padded, top), top
-            field = torch.fft.ifft2(padded.kernel.transfer(-z_um).mul_(filtered))[:height, :width]
-            energies = energy(field)
-            inside = energies[_OUTSIDE_PX:-_OUTSIDE_PX, _OUTSIDE_PX:-_OUTSIDE_PX]
-            speckles.append(max(speckle_level(inside).item(), _LEAST_SPECKLE))
-            total += energies
-            tagged = strength(field, energies, light.carrier).view(torch.int32)
+            field = torch.fft.ifft2(spectrum, norm="forward")[:height, :width]
+            amplitude = modulus(field)
+            inside = amplitude[_OUTSIDE_PX:-_OUTSIDE_PX, _OUTSIDE_PX:-_OUTSIDE_PX]
+            speckles.append(max(typical(inside).item() ** 2 / math.log(2), _LEAST_SPECKLE))
+            total.addcmul_(amplitude, amplitude)
+            tagged = strength(amplitude, field.real, light.carrier).view(torch.int32)
             torch.maximum(best, tagged.bitwise_and_(~plane_bits).bitwise_or_(index), out=best)
         return cls(
             best.view(torch.float32).cpu().numpy(),
@@ -101,7 +109,7 @@ class Sweep:
         """The peaks that stand out of the speckle, strongest first. Some are still fringes."""
         speckle = self.speckles[self.plane]
         floor = np.maximum(THRESHOLD * speckle, _LEAST_GAIN_OVER_GLOW * self.glow)
-        is_peak = (self.peak > floor) & (self.peak == ndimage.maximum_filter(self.peak, _APART_PX))
+        is_peak = (self.peak > floor) & (self.peak == widened(self.peak, _APART_PX))
         found = [
             Candidate(
                 row - _OUTSIDE_PX,
@@ -118,3 +126,18 @@ class Sweep:
         """The least peak strength on the straight line between two pixels."""
         line = np.linspace(start, end, np.abs(end - start).max() + 1).T + _OUTSIDE_PX
         return float(ndimage.map_coordinates(self.peak, line, order=1, mode="nearest").min())
+
+
+def _spot_spectra(
+    light: Scattered, band: Passband, depths_um: NDArray[np.float64]
+) -> Iterator[torch.Tensor]:
+    """The filtered spectrum at each depth, in one tensor that is changed in place."""
+    at_sensor = torch.fft.fft2(light.field, norm="forward")
+    transfer = lru_cache(1)(light.kernel.transfer)
+    for top, planes in groupby(depths_um, band.top):
+        depths = list(planes)
+        spectrum = light.kernel.transfer(-depths[0]).mul_(at_sensor).mul_(spot_gain(light, top))
+        yield spectrum
+        # Planes that share a band are evenly spaced, so one kernel makes every step.
+        for step_um in np.diff(depths).astype(np.float32).tolist():
+            yield spectrum.mul_(transfer(-step_um))

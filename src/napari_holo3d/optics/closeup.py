@@ -9,13 +9,16 @@ import numpy as np
 import torch
 from scipy.signal import find_peaks
 
+from napari_holo3d.optics.boxes import middle_of
+from napari_holo3d.optics.candidates import spot_gain
 from napari_holo3d.optics.focus_curve import Peak, vertex
 from napari_holo3d.optics.kernel import kernel_for, spread_px
 from napari_holo3d.optics.passband import Passband, usable_frequency
-from napari_holo3d.optics.propagation import fft_size
+from napari_holo3d.optics.quick_math import energy
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.optics.scattered import Scattered, speckle_level
 from napari_holo3d.optics.sharpness import compactness, edge_energy
+from napari_holo3d.optics.spectrum import fft_size
 from napari_holo3d.specs import DepthRange
 
 # Steps, bands and periods are those of the rough search.
@@ -30,11 +33,12 @@ _PLAIN_PROMINENCE = 0.025
 _FULL_QUALITY_PROMINENCE = 0.09
 _RIM_ADVANTAGE = 1.3
 _RIM_STEPS = 15
+_ROUND_LIKENESS = 0.85  # A random pattern gives 0.5, and a disc 1.
 _RIM_PERIODS = 8
 _CONCENTRIC_PERIODS = 2.0
 _WINDOW_RADII = 2.3
 _LARGEST_WINDOW_PX = 1024
-_CROP_MARGIN_PX = 32
+_CROP_MARGIN_PX = 16
 
 
 class _Compact(NamedTuple):
@@ -64,14 +68,14 @@ class Closeup:
         crop_px: int = 0,
     ) -> Self:
         """Wide enough for the object's blur, and for a crop of `crop_px` to be cut from it."""
-        radius_px += _MARGIN_PERIODS / band.top(rough.z_um) / view.optics.pixel_um
-        size_px = max(_window_px(radius_px), fft_size(crop_px + 2 * _CROP_MARGIN_PX))
-        return cls(view, band, point, rough, radius_px, view.patch(*point, rough.z_um, size_px))
+        field = view.patch(*point, rough.z_um, closeup_px(band, rough.z_um, radius_px, crop_px))
+        return cls(view, band, point, rough, _with_blur(band, rough.z_um, radius_px), field)
 
     def focus(self) -> Peak:
         """The rough peak, moved to where the object is most compact if that place is distinct."""
         near = self._most_compact(self.rough.doubt)
-        if near.prominence < _PLAIN_PROMINENCE and (rim := self._rim_focus(near.prominence)):
+        doubtful = near.prominence < _PLAIN_PROMINENCE and self._is_round()
+        if doubtful and (rim := self._rim_focus(near.prominence)):
             return rim
         if near.prominence < (_LEAST_PROMINENCE if self.rough.quality else _SURE_PROMINENCE):
             return self.rough
@@ -130,6 +134,14 @@ class Closeup:
         best = peaks[found["prominences"].argmax()]
         return _Compact(vertex(depths, scores, best), found["prominences"].max() / scores[best])
 
+    def _is_round(self) -> bool:
+        """Whether its spectrum is the same after a quarter turn, wherever its centre lies."""
+        light, _, weight = self._window
+        gain = spot_gain(light, self.band.top(self.rough.z_um))
+        power = torch.fft.fftshift(energy(torch.fft.fft2(light.field * weight) * gain))[1:, 1:]
+        likeness = (power * power.rot90()).sum() / power.square().sum()
+        return bool(likeness > _ROUND_LIKENESS)
+
     def _is_centred(self, z_um: float) -> bool:
         """Whether what is sharp at a depth lies round this point, and so is no neighbour."""
         light, top, weight = self._window
@@ -140,10 +152,15 @@ class Closeup:
         return offset_um * self.band.top(self.rough.z_um) < _CONCENTRIC_PERIODS
 
 
+def closeup_px(band: Passband, z_um: float, radius_px: float, crop_px: int) -> int:
+    """The side of the field that a closeup takes from its view."""
+    window_px = _window_px(_with_blur(band, z_um, radius_px))
+    return max(window_px, fft_size(crop_px + 2 * _CROP_MARGIN_PX))
+
+
+def _with_blur(band: Passband, z_um: float, radius_px: float) -> float:
+    return radius_px + _MARGIN_PERIODS / band.top(z_um) / band.optics.pixel_um
+
+
 def _window_px(radius_px: float) -> int:
     return fft_size(min(math.ceil(_WINDOW_RADII * radius_px), _LARGEST_WINDOW_PX))
-
-
-def middle_of(image: torch.Tensor, size: int) -> torch.Tensor:
-    first = (len(image) - size) // 2
-    return image[first : first + size, first : first + size]

@@ -123,9 +123,9 @@ def _object_scores(
     scores: list[NDArray[np.float64]] = []
     for shrinkage, planes in _by_grid(light, band, depths):
         reach_px = max(map(band.reach_um, planes)) / pixel_um
-        near, corner = light.around(*point, min(radius_px + reach_px, max(light.shape)))
+        near, box = light.around(*point, min(radius_px + reach_px, max(light.shape)))
         near = near.coarsened(shrinkage).padded(0)
-        centre = tuple((at - first) / shrinkage for at, first in zip(point, corner, strict=True))
+        centre = tuple((at - axis.start) / shrinkage for at, axis in zip(point, box, strict=True))
         weight = near.disc(centre, radius_px / shrinkage)
         scores += list(edge_strength(near, band, planes, (slice(None), slice(None)), weight))
     return np.array(scores)

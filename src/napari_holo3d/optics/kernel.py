@@ -1,11 +1,12 @@
 """The angular-spectrum transfer function, which every propagation in the package uses."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 
 import torch
 
+from napari_holo3d.optics.quick_math import phasor
 from napari_holo3d.specs import Optics
 
 # Light fades out over this last share of the sideways distance that it may travel. A hard cut
@@ -42,13 +43,12 @@ class Kernel:
         self.shape, self.optics, self.device, self.reach_px = shape, optics, device, reach_px
         sine_y, sine_x = self._sines()
         sine_squared = sine_y**2 + sine_x**2
-        cosine = (1 - sine_squared).clamp(min=0).sqrt()
+        cosine = (1 - sine_squared).clamp_(min=0).sqrt_()
         # cosine - 1, in the form that keeps its digits at small angles.
-        axial = -2 * math.pi / optics.medium_wavelength_um * sine_squared / (1 + cosine)
-        self._axial = axial.float().to(device)
+        self._axial = sine_squared / cosine.add_(1).mul_(-optics.medium_wavelength_um / math.tau)
         aperture = (optics.numerical_aperture or math.inf) / optics.medium_index
-        passes = sine_squared < min(1.0, aperture) ** 2
-        self._pupil = None if passes.all() else passes.float().to(device)
+        steepest = min(1.0, aperture) ** 2
+        self._pupil = None if sine_squared[-1, -1] < steepest else (sine_squared < steepest).float()
 
     def transfer(self, dz_um: float | torch.Tensor) -> torch.Tensor:
         """The whole kernel, shaped `(*dz_um.shape, height, width)`, in FFT order."""
@@ -59,29 +59,19 @@ class Kernel:
         return _unfold(self.rows_at(dz_um)(slice(None)), self.shape[0], -2)
 
     def rows_at(self, dz_um: float) -> Callable[[slice], torch.Tensor]:
-        """Gives strips of the rows 0 to `height // 2`, for images that outgrow the cache."""
+        """Gives strips of the rows 0 to `height // 2`, each a new tensor."""
         far_field = self._far_field(dz_um)
-        return partial(self._rows, dz_um) if far_field is None else far_field.__getitem__
-
-    def mirrored(self, top: int, values: torch.Tensor) -> Iterator[tuple[slice, torch.Tensor]]:
-        """(rows, values) of a strip from `rows_at`, and of its mirror image in the other half."""
-        height = self.shape[0]
-        yield slice(top, top + len(values)), values
-        first, stop = max(top, 1), min(top + len(values), (height + 1) // 2)
-        if first < stop:
-            yield (
-                slice(height - stop + 1, height - first + 1),
-                values[first - top : stop - top].flip(0),
-            )
+        if far_field is None:
+            return partial(self._rows, dz_um)
+        return lambda rows: far_field[rows].clone()
 
     def _rows(self, dz_um: float | torch.Tensor, rows: slice) -> torch.Tensor:
         """Some of the kernel's rows 0 to `height // 2`. Row `-r` equals row `r`."""
         dz = torch.as_tensor(dz_um, dtype=torch.float32, device=self.device)[..., None, None]
-        phase = self._axial[rows] * dz
-        real, imaginary = phase.cos(), phase.sin_()
+        quadrant = phasor(self._axial[rows] * dz)
         if (gain := self._gain(dz, rows)) is not None:
-            real, imaginary = real.mul_(gain), imaginary.mul_(gain)
-        return _unfold(torch.complex(real, imaginary), self.shape[1], -1)
+            quadrant *= gain
+        return _unfold(quadrant, self.shape[1], -1)
 
     def _gain(self, dz: torch.Tensor, rows: slice) -> torch.Tensor | None:
         pupil = None if self._pupil is None else self._pupil[rows]
@@ -123,16 +113,16 @@ class Kernel:
         sine_y, sine_x = self._sines()
         cosine = (1 - sine_y**2 - sine_x**2).clamp(min=1e-12).sqrt()
         used = torch.maximum(sine_y / self.reach_px[0], sine_x / self.reach_px[1])
-        return (used / cosine / self.optics.pixel_um).float().to(self.device)
+        return used / cosine / self.optics.pixel_um
 
     def _sines(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The direction sines of the quadrant's plane waves, as a column and a row."""
         step = self.optics.pixel_um / self.optics.medium_wavelength_um
-        down, across = (torch.fft.rfftfreq(side, step, dtype=torch.float64) for side in self.shape)
+        down, across = (torch.fft.rfftfreq(side, step, device=self.device) for side in self.shape)
         return down[:, None], across[None, :]
 
 
-kernel_for = lru_cache(maxsize=64)(Kernel)
+kernel_for = lru_cache(maxsize=128)(Kernel)
 
 
 def _unfold(half: torch.Tensor, length: int, dim: int) -> torch.Tensor:

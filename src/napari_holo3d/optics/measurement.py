@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import ndimage
 
+from napari_holo3d.optics.boxes import middle_of
 from napari_holo3d.optics.device import to_tensor
 from napari_holo3d.optics.kernel import kernel_for
+from napari_holo3d.optics.masks import filled, parts_of, widened
 from napari_holo3d.optics.passband import low_pass
-from napari_holo3d.optics.propagation import fft_size
+from napari_holo3d.optics.quick_math import energy, quantile
 from napari_holo3d.optics.refocus import Refocuser
-from napari_holo3d.optics.scattered import Scattered, energy, speckle_level
+from napari_holo3d.optics.scattered import Scattered, speckle_level
+from napari_holo3d.optics.spectrum import fft_size
 
 _WINDOW_RADII, _LEAST_WINDOW_PX, _MOST_WINDOW_PX = 2.6, 32, 2048
 _MOST_GRID_PX = 128
-_EDGE_SHARE, _EDGE_GAP_PX = 0.4, 2
+_EDGE_SHARE, _EDGE_GAP_PX = 0.4, 1
 _LEAST_SPECKLES = 5.0
 _TWIN_STEPS = (0.6, 0.8)
 _BAND_SHARE = 0.8
@@ -41,7 +43,7 @@ class Measures(NamedTuple):
 
 def window_px(radius_px: float) -> int:
     """The side of a field that holds the whole of an object, however small its crop."""
-    return fft_size(int(np.clip(_WINDOW_RADII * radius_px, _LEAST_WINDOW_PX, _MOST_WINDOW_PX)))
+    return fft_size(int(min(max(_WINDOW_RADII * radius_px, _LEAST_WINDOW_PX), _MOST_WINDOW_PX)))
 
 
 def measure(
@@ -52,15 +54,17 @@ def measure(
     crop_px: int,
     field: torch.Tensor | None = None,
 ) -> Measures:
-    """Measure what lies within about `radius_px` of a point. `field` is its window, if at hand."""
+    """Measure what lies within about `radius_px` of a point. `field` is a patch of it at hand."""
     side, depth_um = window_px(radius_px), view.beam.equivalent_um(z_um)
-    light = Scattered.of(view, view.patch(*point, depth_um, side) if field is None else field)
+    if field is None or len(field) < side:
+        field = view.patch(*point, depth_um, side)
+    light = Scattered.of(view, middle_of(field, side))
     shrinkage = light.shrinkage(0.5 / view.optics.pixel_um * min(1, _MOST_GRID_PX / side))
     light, middle = light.coarsened(shrinkage), side // 2 / shrinkage
     y, x = np.indices(light.shape) - middle
     near = np.hypot(y, x) <= max(radius_px / shrinkage, 3)
     if side < max(view.shape) and side < _MOST_WINDOW_PX and _overflows(light.field, near):
-        return measure(view, point, z_um, _GROWTH * max(radius_px, 6), crop_px)
+        return measure(view, point, z_um, _GROWTH * max(radius_px, 6), crop_px, field)
     spectrum = torch.fft.fft2(light.field)
     spectrum *= low_pass(light.frequencies, _BAND_SHARE * 0.5 / light.optics.pixel_um)
     scattered = torch.fft.ifft2(spectrum)
@@ -68,17 +72,19 @@ def measure(
         inside = _outline(energy(scattered), near)
     else:
         # The twin image would pass for a halo. It has no sharp edges, so those bound the object.
-        down, across = torch.gradient(torch.view_as_real(scattered), dim=(0, 1))
-        within_edges = _outline((down.square() + across.square()).sum(-1), near, _EDGE_GAP_PX)
-        scattered = _less_twin(scattered, light, depth_um, to_tensor(within_edges))
-        inside = _outline(energy(scattered) * to_tensor(within_edges), near)
+        down, across = torch.gradient(scattered)
+        within_edges = to_tensor(_outline(energy(down).add_(energy(across)), near, _EDGE_GAP_PX))
+        scattered = _less_twin(scattered, light, depth_um, within_edges)
+        inside = _outline(energy(scattered).mul_(within_edges), near)
     if not inside.any():
         return Measures()
 
     offsets = np.stack([y[inside], x[inside]], 1) * shrinkage
-    along_axes = offsets @ np.linalg.eigh(np.cov(offsets.T, ddof=0)).eigenvectors
+    # Squaring doubles a complex number's angle, so opposite ends of the main axis add up.
+    centred = (offsets - offsets.mean(0)) @ [1j, 1]
+    turned = centred * np.exp(-0.5j * np.angle(centred @ centred))
     pixel_um = view.pixel_um(z_um)
-    width_um, length_um = sorted((np.ptp(along_axes, axis=0) + shrinkage / 2) * pixel_um)
+    width_um, length_um = sorted((np.ptp([turned.real, turned.imag], 1) + shrinkage / 2) * pixel_um)
     area_um2 = len(offsets) * (shrinkage * pixel_um) ** 2
     places = offsets + np.round(point)
     phases = np.angle(light.carrier + scattered.cpu().numpy()[inside])
@@ -100,7 +106,7 @@ def measure(
 def _overflows(scattered: torch.Tensor, near: NDArray[np.bool_]) -> bool:
     """A large round object is found by the spot on its axis, which says nothing of its size."""
     energies = energy(scattered).cpu().numpy()
-    rim = np.median(energies[ndimage.maximum_filter(near, 7) & ~near])
+    rim = _median(energies[widened(near, 3) & ~near])
     return bool(rim > max(_LEAST_RIM_ENERGY, _RIM_SHARE * energies[near].mean()))
 
 
@@ -123,11 +129,14 @@ def _outline(energies: torch.Tensor, near: NDArray[np.bool_], gap_px: int = 0) -
     bright = strengths[near & (strengths > strengths[near].max() * _EDGE_SHARE**2)]
     if not bright.size:
         return np.zeros_like(near)
-    typical = float(np.median(bright))
+    typical = _median(bright)
     level = max(_EDGE_SHARE**2 * typical, min(floor, typical / 2))
-    labels, count = ndimage.label(strengths > level, np.ones((3, 3)))
-    kept = np.zeros(count + 1, bool)
+    labels = parts_of(strengths > level)
+    kept = np.zeros(labels.max() + 1, bool)
     kept[labels[near & (strengths >= typical)]] = True
-    wide = ndimage.maximum_filter(kept[labels] & (labels > 0), 1 + gap_px)
-    outside, _ = ndimage.label(~np.pad(wide, 1))
-    return ndimage.minimum_filter((outside != outside[0, 0])[1:-1, 1:-1], 1 + gap_px)
+    kept[0] = False
+    return ~widened(~filled(widened(kept[labels], gap_px)), gap_px)
+
+
+def _median(values: NDArray[np.float32]) -> float:
+    return quantile(torch.from_numpy(values), 0.5).item()

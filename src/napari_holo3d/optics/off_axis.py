@@ -12,7 +12,7 @@ from napari_holo3d.errors import UnreadableFrameError
 from napari_holo3d.optics.background import checked_frame, normalise_field, sample_of
 from napari_holo3d.optics.device import new_image
 from napari_holo3d.optics.parallel import on_all_cores
-from napari_holo3d.optics.scattered import energy
+from napari_holo3d.optics.quick_math import energy
 
 # The object's own intensity fills a band twice as wide as its field, so the two meet at a third.
 _BAND_SHARE = 1 / 3

@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -23,25 +23,46 @@ _AHEAD = 2
 
 
 def on_all_cores(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
-    """`map`, on as many threads as torch may use. Within such work, it is a plain `map`.
-
-    It runs only a few pieces ahead, so memory stays bounded, and stopping early is quick.
-    """
-    cores = torch.get_num_threads()
-    if cores == 1 or default_device().type != "cpu":
-        yield from map(work, pieces)
-        return
+    """`map`, on as many threads as torch may use. Within such work, it is a plain `map`."""
+    if (cores := usable_cores()) == 1:
+        return map(work, pieces)
     # A pool for each calling thread, so that scrubbing never queues behind a long job.
-    pool, started = _pool(cores, threading.get_ident(), os.getpid()), deque[Future[R]]()
+    return in_order(_pool(cores, threading.get_ident(), os.getpid()), cores, work, pieces)
+
+
+def usable_cores() -> int:
+    """A GPU is fed by one."""
+    return torch.get_num_threads() if default_device().type == "cpu" else 1
+
+
+def in_order(
+    pool: Executor, workers: int, work: Callable[[T], R], pieces: Iterable[T]
+) -> Iterator[R]:
+    """`pool.map`, only a few pieces ahead, so memory stays bounded and stopping early is quick."""
+    started = deque[Future[R]]()
     try:
         for piece in pieces:
             started.append(pool.submit(work, piece))
-            if len(started) > _AHEAD * cores:
+            if len(started) > _AHEAD * workers:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
     finally:
         wait([future for future in started if not future.cancel()])
+
+
+def share_out(work: Callable[[int], object], pieces: range) -> None:
+    """Do brief pieces of work in any order. Each core takes its next one without being woken."""
+    left = iter(pieces)
+
+    def take_all(_: int) -> None:
+        for piece in left:
+            work(piece)
+
+    if len(pieces) == 1:
+        take_all(0)
+    else:
+        list(on_all_cores(take_all, range(usable_cores())))
 
 
 @cache

@@ -108,10 +108,10 @@ class Passband:
         """How far apart planes may be without stepping over a focus."""
         return depth_of_field_um(self.top(z_um), self.optics)
 
-    def reach_um(self, z_um: float) -> float:
-        """How far sideways the band's light travels between an object and the sensor."""
+    def reach_um(self, z_um: float, over_um: float | None = None) -> float:
+        """How far sideways the band's light travels from an object: to the sensor, or `over_um`."""
         sine = min(self.top(z_um) * self.optics.medium_wavelength_um, _STEEPEST_SINE)
-        return abs(z_um) * sine / math.sqrt(1 - sine**2)
+        return abs(over_um or z_um) * sine / math.sqrt(1 - sine**2)
 
     def depths(self, z_range: DepthRange, beyond: int = 0) -> NDArray[np.float64]:
         """Planes over the range, closer where near, and `beyond` more past each of its ends."""

@@ -15,8 +15,8 @@ from napari_holo3d.optics.focus import focus_frame
 from napari_holo3d.optics.kernel import kernel_for
 from napari_holo3d.optics.passband import depth_of_field_um, highest_frequency
 from napari_holo3d.optics.propagation import Wave
+from napari_holo3d.optics.quick_math import energy, modulus
 from napari_holo3d.optics.refocus import Refocuser
-from napari_holo3d.optics.scattered import energy
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import CROP_LIMITS_PX, DepthRange, Optics
 
@@ -62,7 +62,7 @@ def plane_strip(crop: NDArray[np.floating], optics: Optics) -> NDArray[np.float3
     field = torch.polar(*to_tensor(crop))
     distances_um = torch.arange(3, -4, -1) * strip_step_um(optics)
     transfers = kernel_for((len(field), len(field)), optics, field.device).transfer(distances_um)
-    return energy(torch.fft.ifft2(torch.fft.fft2(field) * transfers)).sqrt_().cpu().numpy()
+    return modulus(torch.fft.ifft2(torch.fft.fft2(field) * transfers)).cpu().numpy()
 
 
 def all_in_focus(
@@ -90,7 +90,7 @@ def all_in_focus(
         side = max(height, width)
         y_px, x_px = (axis.start + side // 2 for axis in box)
         patch = view.patch(y_px, x_px, view.beam.equivalent_um(row.z_um), side)[:height, :width]
-        np.copyto(amplitude[box], energy(patch).sqrt_().cpu().numpy(), where=own)
+        np.copyto(amplitude[box], modulus(patch).cpu().numpy(), where=own)
         y, x = np.ogrid[box]
         depth_um[box][own & (np.hypot(y - row.y_px, x - row.x_px) <= row.radius_px)] = row.z_um
     return AllInFocus(amplitude, depth_um)

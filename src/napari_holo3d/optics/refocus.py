@@ -1,6 +1,7 @@
 """One frame, seen at any depth."""
 
 import copy
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
@@ -8,7 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_holo3d.errors import UnknownContrastError
 from napari_holo3d.optics.background import checked_frame, is_subtracted, normalise
+from napari_holo3d.optics.boxes import overlap, shape_of, square
 from napari_holo3d.optics.propagation import Wave
+from napari_holo3d.optics.quick_math import modulus
+from napari_holo3d.optics.relay import Relay, Wanted, relayed
 from napari_holo3d.specs import Beam, Optics
 
 
@@ -50,6 +54,7 @@ class Refocuser:
         self.contrast_known = not (
             background is None and background_level is None and is_subtracted(pixels)
         )
+        self._relay: Relay | None = None
         if pixels.is_complex():
             self.sensor_field = pixels
             self._wave = Wave(pixels, optics)
@@ -81,15 +86,31 @@ class Refocuser:
 
     def patch(self, y_px: float, x_px: float, equivalent_um: float, size_px: int) -> torch.Tensor:
         """The complex field in a square around a point, at a depth in parallel light."""
-        top, left = (round(centre) - size_px // 2 for centre in (y_px, x_px))
-        return self._wave.patch(-equivalent_um, top, left, size_px)
+        here, there = overlap(self.shape, square((y_px, x_px), size_px))
+        patch = self.sensor_field.new_full((size_px,) * 2, self.surround, dtype=torch.complex64)
+        if all(shape_of(here)):
+            patch[there] = (self._relay or self._wave).region(-equivalent_um, here)
+        return patch
+
+    def for_patches(
+        self, patches: Iterable[tuple[float, float, float, int]]
+    ) -> Iterator[tuple[int, "Refocuser"]]:
+        """For each of many `patch` calls, its index and a view that is quick at it and near it."""
+        regions = [
+            Wanted(-equivalent_um, overlap(self.shape, square((y_px, x_px), size_px))[0])
+            for y_px, x_px, equivalent_um, size_px in patches
+        ]
+        for index, relay in relayed(self._wave, regions):
+            view = copy.copy(self)
+            view._relay = relay
+            yield index, view
 
     def showing(self, sensor_field: torch.Tensor, optics: Optics) -> "Refocuser":
         """A view of a part of this one's field, or of a coarser one."""
         view = copy.copy(self)
         view.sensor_field, view.optics = sensor_field, optics
         view.shape = sensor_field.shape[0], sensor_field.shape[1]
-        view._wave = Wave(sensor_field, optics, self.surround)
+        view._wave, view._relay = Wave(sensor_field, optics, self.surround), None
         return view
 
     @property
@@ -105,5 +126,5 @@ class Refocuser:
 
 def amplitude_and_phase(field: torch.Tensor) -> NDArray[np.float32]:
     """Complex fields as crops, `(..., 2, H, W)`. Several times as fast as `abs` and `angle`."""
-    real, imaginary = field.real.contiguous(), field.imag.contiguous()
-    return torch.stack([real.hypot(imaginary), imaginary.atan2(real)], -3).cpu().numpy()
+    phase = field.imag.contiguous().atan2_(field.real.contiguous())
+    return torch.stack([modulus(field), phase], -3).cpu().numpy()

@@ -6,6 +6,7 @@ from typing import Self
 
 import torch
 
+from napari_holo3d.optics.boxes import Box, overlap, shape_of, square
 from napari_holo3d.optics.kernel import Kernel, kernel_for
 from napari_holo3d.optics.passband import (
     Passband,
@@ -14,8 +15,9 @@ from napari_holo3d.optics.passband import (
     usable_frequency,
     zone_frequency,
 )
-from napari_holo3d.optics.propagation import fft_size
+from napari_holo3d.optics.quick_math import quantile
 from napari_holo3d.optics.refocus import Refocuser
+from napari_holo3d.optics.spectrum import fft_size
 from napari_holo3d.specs import DepthRange, Optics
 
 # A coarse grid keeps this many of every 16 pixels, which keeps FFT sizes quick.
@@ -102,18 +104,22 @@ class Scattered:
         optics = replace(self.optics, pixel_um=self.optics.pixel_um * shrinkage)
         return replace(self, field=field[:rows, :columns], optics=optics)
 
-    def window(self, top: int, left: int, height: int, width: int) -> Self:
+    def moved(self, dz_um: float) -> Self:
+        """Along the light, with no padding: what leaves one edge comes in at the other."""
+        spectrum = self.kernel.transfer(dz_um).mul_(torch.fft.fft2(self.field))
+        return replace(self, field=torch.fft.ifft2(spectrum))
+
+    def window(self, box: Box) -> Self:
         """A copy of a rectangle, which is empty where it lies beyond the edges."""
-        field = self.field.new_zeros(height, width)
-        here, there = overlap(self.shape, top, left, (height, width))
+        field = self.field.new_zeros(shape_of(box))
+        here, there = overlap(self.shape, box)
         field[there] = self.field[here]
         return replace(self, field=field)
 
-    def around(self, row: float, column: float, radius: float) -> tuple[Self, tuple[int, int]]:
-        """A square window of a quick FFT size about a point, and its top left corner."""
-        size = fft_size(math.ceil(2 * radius))
-        corner = round(row) - size // 2, round(column) - size // 2
-        return self.window(*corner, size, size), corner
+    def around(self, row: float, column: float, radius: float) -> tuple[Self, Box]:
+        """A square window of a quick FFT size about a point, and where it lies."""
+        box = square((row, column), fft_size(math.ceil(2 * radius)))
+        return self.window(box), box
 
     def disc(self, centre: tuple[float, ...], radius: float) -> torch.Tensor:
         """A weight for each pixel that is 1 round `centre` and fades out at `radius`."""
@@ -126,32 +132,19 @@ class Scattered:
     def padded(self, margin_um: float) -> Self:
         """With room below and to the right for light to spread into, up to its own size."""
         margin = math.ceil(margin_um / self.optics.pixel_um)
-        return self.window(0, 0, *(fft_size(side + min(margin, side)) for side in self.shape))
-
-
-Box = tuple[slice, slice]
-
-
-def overlap(shape: tuple[int, ...], top: int, left: int, size: tuple[int, ...]) -> tuple[Box, Box]:
-    """The part that an image and a rectangle share, in the image's pixels and the rectangle's."""
-    here, there = [], []
-    for side, start, length in zip(shape, (top, left), size, strict=True):
-        first = max(start, 0)
-        stop = max(first, min(start + length, side))
-        here.append(slice(first, stop))
-        there.append(slice(first - start, stop - start))
-    return (here[0], here[1]), (there[0], there[1])
-
-
-def energy(field: torch.Tensor) -> torch.Tensor:
-    """The squared modulus, several times as fast as `abs` would give it."""
-    return field.real.square().addcmul_(field.imag, field.imag)
+        rows, columns = (slice(0, fft_size(side + min(margin, side))) for side in self.shape)
+        return self.window((rows, columns))
 
 
 def speckle_level(energies: torch.Tensor) -> torch.Tensor:
     """The mean energy of each plane's noise, from a median that objects hardly move."""
-    stride = max(1, int(math.sqrt(energies.shape[-2] * energies.shape[-1] / 1000)))
-    return energies[..., ::stride, ::stride].flatten(-2).median(-1).values / math.log(2)
+    return typical(energies) / math.log(2)
+
+
+def typical(planes: torch.Tensor) -> torch.Tensor:
+    """The median of about a thousand pixels of each plane."""
+    stride = max(1, int(math.sqrt(planes.shape[-2] * planes.shape[-1] / 1000)))
+    return quantile(planes[..., ::stride, ::stride].flatten(-2), 0.5)
 
 
 def _lowest(spectrum: torch.Tensor, count: int, dim: int) -> torch.Tensor:

@@ -4,8 +4,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from napari_holo3d.optics.boxes import Box
 from napari_holo3d.optics.passband import Passband, high_pass, low_pass
-from napari_holo3d.optics.scattered import Box, Scattered, energy, speckle_level
+from napari_holo3d.optics.quick_math import energy, modulus
+from napari_holo3d.optics.scattered import Scattered, speckle_level
 
 _BATCH_PIXELS = 2**17
 _EDGE_KNEE = 0.5
@@ -21,12 +23,15 @@ def edge_strength(
     depths_um: NDArray[np.float64],
     box: Box,
     weight: torch.Tensor | float = 1.0,
+    light_at_um: float = 0.0,
 ) -> NDArray[np.float64]:
     """How far the edges in `box` stand above the speckle at each depth. It holds over wide ranges.
 
     A transparent object is a small lens. The concentration of its edge energy peaks at the bright
     caustic on one side of it, and the edge energy in dark places on the other side. The score is
     their geometric mean. For an absorbing object both peak in focus.
+
+    `light` is the field at the depth `light_at_um`.
 
     Returns a row for each depth: the score, and the concentration alone.
     """
@@ -35,8 +40,10 @@ def edge_strength(
     for depths in _batches(depths_um, light):
         tops = frequency.new_tensor([band.top(z) for z in depths.tolist()])
         top = (tops[:1] if tops[0] == tops[-1] == tops.max() else tops)[:, None, None]
-        planes = light.kernel.transfer(-depths).mul_(spectrum * low_pass(frequency, top))
-        darkness = (1 - _amplitude(torch.fft.ifft2(planes)[:, *box], light)).clamp_(min=0)
+        planes = light.kernel.transfer(light_at_um - depths).mul_(
+            spectrum * low_pass(frequency, top)
+        )
+        darkness = (1 - modulus(torch.fft.ifft2(planes)[:, *box] + light.carrier)).clamp_(min=0)
         planes *= frequency / top * high_pass(frequency, _EDGE_KNEE * top)
         edges = energy(torch.fft.ifft2(planes))
         speckle = speckle_level(edges[:, *box] if isinstance(weight, float) else edges)
@@ -59,16 +66,14 @@ def compactness(
     holds only near focus.
     """
     frequency = light.frequencies
-    spectrum = torch.fft.fft2(light.field) * (
+    spectrum = torch.fft.fft2(light.field, norm="forward") * (
         frequency / top * low_pass(frequency, top) * high_pass(frequency, knee)
     )
-    scores = []
+    weight, scores = weight[1:-1, 1:-1].flatten(), []
     for offsets in _batches(offsets_um, light):
         planes = light.kernel.transfer(-offsets).mul_(spectrum)
-        edges = _blurred(energy(torch.fft.ifft2(planes)))
-        total = (edges * weight[1:-1, 1:-1]).sum((1, 2)).sqrt()
-        spread = (edges.sqrt_() * weight[1:-1, 1:-1]).sum((1, 2))
-        scores.append(total / (spread + _TINY))
+        edges = _blurred(energy(torch.fft.ifft2(planes, norm="forward"))).flatten(1)
+        scores.append((edges @ weight).sqrt_() / (edges.sqrt_() @ weight + _TINY))
     return torch.cat(scores).double().cpu().numpy()
 
 
@@ -81,14 +86,10 @@ def edge_energy(light: Scattered, top: float, z_um: float) -> torch.Tensor:
     )
 
 
-def _amplitude(scattered: torch.Tensor, light: Scattered) -> torch.Tensor:
-    return energy(scattered + light.carrier).sqrt_()
-
-
 def _blurred(images: torch.Tensor) -> torch.Tensor:
     """Sums of 3 × 3 pixels, which fill the dark seams between fringes."""
-    rows = images[..., :-2, :] + images[..., 1:-1, :] + images[..., 2:, :]
-    return rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]
+    rows = (images[..., :-2, :] + images[..., 1:-1, :]).add_(images[..., 2:, :])
+    return (rows[..., :-2] + rows[..., 1:-1]).add_(rows[..., 2:])
 
 
 def _batches(depths_um: NDArray[np.float64], light: Scattered) -> tuple[torch.Tensor, ...]:

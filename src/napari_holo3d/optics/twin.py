@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from torch.nn.functional import interpolate, pad
 
 from napari_holo3d.errors import InputError, UnknownContrastError
+from napari_holo3d.optics.boxes import overlap, square
 from napari_holo3d.optics.kernel import kernel_for, spread_px
 from napari_holo3d.optics.passband import zone_frequency
-from napari_holo3d.optics.propagation import fft_size
+from napari_holo3d.optics.quick_math import energy
 from napari_holo3d.optics.refocus import Refocuser, amplitude_and_phase
-from napari_holo3d.optics.scattered import energy, overlap, speckle_level
+from napari_holo3d.optics.scattered import speckle_level
+from napari_holo3d.optics.spectrum import fft_size
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import Optics
 
@@ -44,9 +46,7 @@ def twin_free_crop(
     intensity, depth_um = _intensity(view), view.beam.equivalent_um(z_um)
     margin = min(math.ceil(spread_px(depth_um, view.optics)), _MOST_CROP_MARGIN_PX)
     side = crop_px + 2 * margin
-    here, there = overlap(
-        view.shape, round(y_px) - side // 2, round(x_px) - side // 2, (side, side)
-    )
+    here, there = overlap(view.shape, square((y_px, x_px), side))
     field = _recovered(intensity[here], view.optics, depth_um, silent)
     window = field.new_ones(side, side)
     window[there] = field

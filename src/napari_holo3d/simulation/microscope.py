@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from napari_holo3d.optics.device import default_device, to_tensor
 from napari_holo3d.optics.kernel import kernel_for
-from napari_holo3d.optics.propagation import fft_size
-from napari_holo3d.optics.scattered import energy
+from napari_holo3d.optics.quick_math import energy
+from napari_holo3d.optics.spectrum import fft_size
 from napari_holo3d.specs import Optics
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -87,21 +88,22 @@ def detect_run(
     show()
     search = run.recording, z_range, project.crop_px, list(keys)
     results = search_on_cluster(scheduler, *search) if scheduler else search_frames(*search, show)
-    for index, found, shape, problem in results:
-        frame_id = run.frame_ids[index]
-        if found is None:
-            project.runs.mark_skipped(frame_id, problem)
-            summary.skipped += 1
-            summary.notes.append(f"Skipped {problem}")
-        else:
-            with project.transaction():
-                project.placements.replace_detections(
-                    frame_id, _placed(found, run.recording.settings)
-                )
-                project.runs.mark_searched(frame_id, shape, z_range, keys[index])
-            summary.searched += 1
-            contrast_known &= found.contrast_known
-        show()
+    with closing(results):
+        for index, found, shape, problem in results:
+            frame_id = run.frame_ids[index]
+            if found is None:
+                project.runs.mark_skipped(frame_id, problem)
+                summary.skipped += 1
+                summary.notes.append(f"Skipped {problem}")
+            else:
+                with project.transaction():
+                    project.placements.replace_detections(
+                        frame_id, _placed(found, run.recording.settings)
+                    )
+                    project.runs.mark_searched(frame_id, shape, z_range, keys[index])
+                summary.searched += 1
+                contrast_known &= found.contrast_known
+            show()
     if growing:
         return summary
     renew_crops(run, progress)

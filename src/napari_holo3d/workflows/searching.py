@@ -1,6 +1,6 @@
 """Searching many frames: on this machine's cores, or on the workers of a Dask cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -10,11 +10,15 @@ from typing import Any, NamedTuple
 from napari_holo3d.data.frames import Frames, FrameSource
 from napari_holo3d.errors import InputError, UnreadableFrameError
 from napari_holo3d.optics.detection import Detections, detect_objects
-from napari_holo3d.optics.parallel import on_all_cores
+from napari_holo3d.optics.parallel import in_order, on_all_cores, usable_cores
+from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, RunSettings
+from napari_holo3d.workflows.processes import worker_processes, workers_that_fit
 from napari_holo3d.workflows.recording import Recording
 
+# Threads take turns at the search's many small steps. Processes don't, but take seconds to start.
+_LEAST_FRAMES_FOR_PROCESSES = 60
 _CHUNK_FRAMES = 10
 _CHUNKS_A_THREAD = 3
 
@@ -34,17 +38,37 @@ def search_frames(
     crop_px: int,
     indices: Sequence[int],
     progress: Progress = silent,
-) -> Iterator[Searched]:
+) -> Generator[Searched, None, None]:
     """A frame to a core, in order. A single frame gets them all."""
+    opened = partial(_opened, recording)
+    search = partial(_search, z_range=z_range, crop_px=crop_px)
+    workers = min(usable_cores(), workers_that_fit())
+    if len(indices) == 1:
+        yield search(opened(indices[0]), progress=progress)
+    elif len(indices) < _LEAST_FRAMES_FOR_PROCESSES or workers < 2:
+        yield from on_all_cores(lambda index: search(opened(index), progress=progress), indices)
+    else:
+        with worker_processes(workers) as pool:
+            yield from in_order(pool, workers, search, on_all_cores(opened, indices))
 
-    def search(index: int) -> Searched:
-        try:
-            view = recording.new_view(index)
-        except UnreadableFrameError as error:
-            return Searched(index, problem=str(error))
-        return Searched(index, detect_objects(view, z_range, crop_px, progress), view.shape)
 
-    return on_all_cores(search, indices) if len(indices) > 1 else map(search, indices)
+def _opened(recording: Recording, index: int) -> tuple[int, Refocuser | str]:
+    try:
+        return index, recording.new_view(index)
+    except UnreadableFrameError as error:
+        return index, str(error)
+
+
+def _search(
+    opened: tuple[int, Refocuser | str],
+    z_range: DepthRange,
+    crop_px: int,
+    progress: Progress = silent,
+) -> Searched:
+    index, view = opened
+    if isinstance(view, str):
+        return Searched(index, problem=view)
+    return Searched(index, detect_objects(view, z_range, crop_px, progress), view.shape)
 
 
 @dataclass(frozen=True)
@@ -57,7 +81,7 @@ class _Job:
 
 def search_on_cluster(
     address: str, recording: Recording, z_range: DepthRange, crop_px: int, indices: Sequence[int]
-) -> Iterator[Searched]:
+) -> Generator[Searched, None, None]:
     """`search_frames` in chunks, in any order. Dask runs a lost worker's chunks again."""
     assert isinstance(recording.frames, Frames)
     job = _Job(recording.frames.sources, recording.settings, z_range, crop_px)
