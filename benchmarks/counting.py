@@ -4,40 +4,27 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import tifffile
+from command_timing import time_holo3d
 
 from napari_holo3d import open_frames
 
 FRAME_ML = 768 * 1024 * 0.5**2 * 300 / 1e12
 
 
-def holo3d(*words):
-    """Its seconds, and its peak memory in MB."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "napari_holo3d", *map(str, words)]
-    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.05)
-    assert process.returncode == 0
-    return time.perf_counter() - start, peak / 1e6
-
-
 def main(folder, arguments):
     make = [sys.executable, arguments.data / "reference" / "make.py", "flow", folder]
     subprocess.run([*make, "--count", "60", "--seed", str(arguments.seed)], check=True)
     search = "--z-range-um", 80, 420, "--optics", folder / "optics.toml", "--project"
-    alone, _ = holo3d("detect", folder / "frames", *search, folder / "alone")
-    whole, _ = holo3d(
+    alone, _ = time_holo3d("detect", folder / "frames", *search, folder / "alone")
+    whole, _ = time_holo3d(
         "detect", folder / "frames", *search, folder / "p", "--model", "starter", "--track"
     )
-    holo3d("report", folder / "p", "--out", folder / "report", "--chamber-depth-um", 300)
-    holo3d("export", folder / "p", "--out", folder / "objects.csv")
+    time_holo3d("report", folder / "p", "--out", folder / "report", "--chamber-depth-um", 300)
+    time_holo3d("export", folder / "p", "--out", folder / "objects.csv")
     truth, found = pd.read_csv(folder / "truth.csv"), pd.read_csv(folder / "objects.csv")
     per_ml = pd.read_csv(folder / "report" / "summary.csv").per_ml.iloc[-1]
     print(f"Tracks: {found.track_id.nunique()} of {truth.object.nunique()}")
@@ -47,7 +34,7 @@ def main(folder, arguments):
     corners = [frame[:256, :256] for frame in open_frames(folder / "frames")]
     for count in (200, 2000):
         tifffile.imwrite(stack := folder / f"{count}.tif", [corners[n % 60] for n in range(count)])
-        seconds, megabytes = holo3d(
+        seconds, megabytes = time_holo3d(
             "detect", stack, *search, folder / f"p{count}", "--model", "starter"
         )
         print(f"{count} frames of 256 × 256: {seconds:.1f} s, {megabytes:.0f} MB")

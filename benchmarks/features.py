@@ -7,14 +7,13 @@ same job in a process that has its imports already.
 
 import contextlib
 import io
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import psutil
+from command_timing import time_holo3d
 from viewer_timing import open_viewer, settle, stalls_ms
 
 from napari_holo3d import Project
@@ -26,36 +25,36 @@ FRAMES = (8, 80)
 OPTICS = "--wavelength-um 0.65 --pixel-um 0.5 --medium-index 1.333"
 COMMANDS = {
     "reconstruct": f"reconstruct run.npy --z-um 200 --out fields.npy {OPTICS}",
+    "all-in-focus": f"all-in-focus run.npy --z-range-um 100 350 --out sharp.tif {OPTICS}",
     "focus": f"focus run.npy --z-range-um 100 350 {OPTICS}",
     "detect": f"detect run.npy --z-range-um 100 350 --project p {OPTICS}",
+    "track": f"detect run.npy --z-range-um 100 350 --project p --track {OPTICS}",
     "classify": "classify p --model starter",
     "train": "train p --init starter --out model.safetensors",
     "evaluate": "evaluate p --model starter --out scores",
     "review": "review p --model starter",
     "report": "report p --chamber-depth-um 250 --out report",
-    "export": "export p --format crops --out crops",
+    "export csv": "export p --format csv --out objects.csv",
+    "export ecotaxa": "export p --format ecotaxa --out archive.zip",
+    "export crops": "export p --format crops --out crops",
     "import": "import crops --project imported",
 }
 IN_VIEWER = {
     "detect": lambda session: session.editing.detect(all_frames=True),
+    "track": lambda session: session.results.track(),
     "classify": lambda session: session.learning.classify("project"),
     "train": lambda session: session.learning.train("fast3d", from_chosen=True),
     "evaluate": lambda session: session.learning.evaluate(),
     "review": lambda session: session.labelling.set_learning(True),
     "report": lambda session: session.results.count(Sampling(250), Path.cwd()),
-    "export": lambda session: session.learning.export(Path("crops").resolve(), "crops"),
+    "export csv": lambda session: session.learning.export(Path.cwd() / "objects.csv"),
+    "export ecotaxa": lambda session: session.learning.export(Path.cwd() / "a.zip", "ecotaxa"),
+    "export crops": lambda session: session.learning.export(Path.cwd() / "crops", "crops"),
 }
 
 
 def by_command(name):
-    start, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "napari_holo3d", *COMMANDS[name].split()]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.03)
-    assert process.returncode == 0, name
-    return f"{time.perf_counter() - start:.1f} s, {peak / 1e6:.0f} MB"
+    return "{:.1f} s, {:.0f} MB".format(*time_holo3d(*COMMANDS[name].split()))
 
 
 def by_python(name):
@@ -74,8 +73,8 @@ def by_viewer(name, session):
             [Path("run.npy").resolve()], settings, (100, 350), Path("p").resolve()
         )
         settle(session)
-        session.learning.choose("starter")
-        settle(session)
+    session.learning.choose("starter")
+    settle(session)
     with stalls_ms() as gaps:
         start = time.perf_counter()
         IN_VIEWER[name](session)
@@ -88,7 +87,8 @@ def column(measure, frames):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         np.save("run.npy", np.resize(sample_run().frames, (frames, *sample_run().frames[0].shape)))
         for name in COMMANDS:
-            yield measure(name)
+            yield (cell := measure(name))
+            print(name, frames, cell, file=sys.stderr)
             if name == "classify":
                 with Project.open("p") as project:
                     project.labels.set(project.objects.set_index("object_id").prediction.to_dict())
