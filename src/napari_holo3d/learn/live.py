@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
+from threadpoolctl import ThreadpoolController
 
 _INVERSE_PENALTY = 0.15
 _MOST_LABELS = 4000
 _FOLDS = 5
 _CANDIDATES = 8
 _CURVE_POINTS = 7
+_THREADS = ThreadpoolController()
 
 Array = NDArray[np.floating]
 
@@ -30,9 +32,10 @@ class Head:
         features, targets = features[-_MOST_LABELS:], targets[-_MOST_LABELS:]
         if len(set(targets)) < 2:
             return None
-        return cls(
-            LogisticRegression(C=_INVERSE_PENALTY, max_iter=300).fit(features, targets), classes
-        )
+        regression = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300)
+        # NumPy's and SciPy's BLAS threads fight for the cores, which makes a fit 40 times as slow.
+        with _THREADS.limit(limits=1, user_api="blas"):
+            return cls(regression.fit(features, targets), classes)
 
     def predict(self, features: Array) -> NDArray[np.float32]:
         probabilities = np.zeros((len(features), self.classes), np.float32)

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from functools import cache
+from operator import length_hint
 from typing import TypeVar
 
 import torch
@@ -23,8 +24,11 @@ _AHEAD = 2
 
 
 def on_all_cores(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
-    """`map`, on as many threads as torch may use. Within such work, it is a plain `map`."""
-    if (cores := usable_cores()) == 1:
+    """`map`, on as many threads as torch may use. Within such work, it is a plain `map`.
+
+    So it is for a single piece, which then has all the cores to itself.
+    """
+    if (cores := usable_cores()) == 1 or length_hint(pieces) == 1:
         return map(work, pieces)
     # A pool for each calling thread, so that scrubbing never queues behind a long job.
     return in_order(_pool(cores, threading.get_ident(), os.getpid()), cores, work, pieces)
@@ -59,10 +63,7 @@ def share_out(work: Callable[[int], object], pieces: range) -> None:
         for piece in left:
             work(piece)
 
-    if len(pieces) == 1:
-        take_all(0)
-    else:
-        list(on_all_cores(take_all, range(usable_cores())))
+    list(on_all_cores(take_all, range(min(len(pieces), usable_cores()))))
 
 
 @cache

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from napari_holo3d.data.frames import Frames
 from napari_holo3d.errors import UnreadableFrameError
 from napari_holo3d.optics.focus import focus_frame
-from napari_holo3d.progress import Progress, holding, silent
+from napari_holo3d.optics.parallel import on_all_cores
+from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, RunSettings
 from napari_holo3d.workflows.recording import Recording
 
@@ -29,19 +30,25 @@ def focus_frames(
     """Focus each frame alone, so the frames may be unrelated and of any size."""
     z_range = DepthRange.of(z_range_um)
     recording = Recording(frames, replace(settings, sample="still"))
-    for index, source in enumerate(frames.sources[:: recording.frames_each]):
-        step = holding(progress, index, len(recording), "Focusing")
-        progress(index, len(recording), "Focusing")
-        row = FrameFocus(str(source.path), index * recording.frames_each)
+    done = 0
+
+    def show(*_: object) -> None:
+        progress(done, len(recording), "Focusing")
+
+    def focused(index: int) -> FrameFocus:
+        first = index * recording.frames_each
+        row = FrameFocus(str(frames.sources[first].path), first)
         try:
-            focus = focus_frame(recording.view(index), z_range, step)
+            focus = focus_frame(recording.new_view(index), z_range, show)
         except UnreadableFrameError as error:
-            yield row._replace(note=f"Skipped {error}")
-            continue
+            return row._replace(note=f"Skipped {error}")
         if focus.at_limit:
-            yield row._replace(
+            return row._replace(
                 note=f"{recording.frame_name(index)} is sharpest at an end of the range "
                 f"({focus.z_um:g} µm), so no focus was found: widen the range."
             )
-        else:
-            yield row._replace(z_um=focus.z_um, focus_quality=focus.quality)
+        return row._replace(z_um=focus.z_um, focus_quality=focus.quality)
+
+    for row in on_all_cores(focused, range(len(recording))):
+        done += 1
+        yield row

@@ -43,9 +43,7 @@ def search_frames(
     opened = partial(_opened, recording)
     search = partial(_search, z_range=z_range, crop_px=crop_px)
     workers = min(usable_cores(), workers_that_fit())
-    if len(indices) == 1:
-        yield search(opened(indices[0]), progress=progress)
-    elif len(indices) < _LEAST_FRAMES_FOR_PROCESSES or workers < 2:
+    if len(indices) < _LEAST_FRAMES_FOR_PROCESSES or workers < 2:
         yield from on_all_cores(lambda index: search(opened(index), progress=progress), indices)
     else:
         with worker_processes(workers) as pool:
