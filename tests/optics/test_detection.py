@@ -38,6 +38,22 @@ def test_absorbing_and_transparent_objects_are_found_and_nothing_else(found):
     assert found.table.focus_quality.min() > 0.3
 
 
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [(128, 160, 230, 12, 0.0)],
+        [(128, 160, 190, 14, np.exp(1j))],
+        [(45, 160, 274, 12.1, 0.3)],
+        [(128, 160, 153, 8.9, 0.3), (133, 214, 155, 3, 0.2)],
+    ],
+    ids=["opaque", "transparent", "near an edge", "beside another"],
+)
+def test_a_disc_is_focused_and_measured_at_its_rim(optics, hologram, objects):
+    table = detect(hologram(optics, objects), optics, (40, 450), np.full((256, 320), 100)).table
+    assert_found(table, objects)
+    assert table.diameter_um.max() == pytest.approx(2 * objects[0][3], rel=0.1)
+
+
 def test_crops_are_the_field_at_each_object(optics, frame, found):
     view = Refocuser(frame, optics)
     for row, crop in zip(found.table.itertuples(), found.crops, strict=True):

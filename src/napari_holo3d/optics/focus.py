@@ -93,7 +93,7 @@ def _search(
     periods = _OBJECT_RADIUS_PERIODS if point else _FRAME_RADIUS_PERIODS
     radius_px = periods / band.top(peak.z_um) / view.optics.pixel_um
     point = point or _sharpest_point(light, band, peak.z_um)
-    peak = Closeup.of(view, band, point, peak, radius_px).focus()
+    peak, _ = Closeup.of(view, band, point, peak, radius_px).focus()
     shown = (depths >= z_range.near_um) & (depths <= z_range.far_um)
     curve = scores[:, 0] / (scores[:, 0].max() or 1)
     z_um, quality, at_limit = peak.within(z_range)

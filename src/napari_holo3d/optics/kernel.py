@@ -118,7 +118,10 @@ class Kernel:
     def _sines(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The direction sines of the quadrant's plane waves, as a column and a row."""
         step = self.optics.pixel_um / self.optics.medium_wavelength_um
-        down, across = (torch.fft.rfftfreq(side, step, device=self.device) for side in self.shape)
+        down, across = (
+            torch.fft.rfftfreq(side, step, dtype=torch.float32, device=self.device)
+            for side in self.shape
+        )
         return down[:, None], across[None, :]
 
 

@@ -112,11 +112,11 @@ class Wave:
 
     def holds_all_light(self, dz_um: float) -> bool:
         """False where light spreads further than the image is padded, and the rest is dropped."""
-        return _SPREAD_ALLOWANCE * spread_px(dz_um, self.optics) <= min(self._padding(dz_um))
+        return reach_px(dz_um, self.optics) <= min(self._padding(dz_um))
 
     def _padding(self, dz_um: float) -> tuple[int, int]:
         """Of the rows and the columns: the first step that holds the light's spread, or a limit."""
-        spread = _SPREAD_ALLOWANCE * spread_px(checked_depth(dz_um), self.optics)
+        spread = reach_px(checked_depth(dz_um), self.optics)
         padding = max(_LEAST_PADDING_PX, min(self.source.shape) // 8)
         while padding < min(spread, max(self.source.shape)):
             padding = math.ceil(padding * _PADDING_STEP)

@@ -39,6 +39,7 @@ _FOCUS_STEPS = 8
 _SPECK_FOCUS_STEPS = 5
 _SPECK_PIXELS = 40
 _SKIRT_PX = 3
+_RIM_MARGIN = 1.2
 
 
 class Examined(NamedTuple):
@@ -73,14 +74,16 @@ class Sighting:
     def examine(self, view: Refocuser, z_range: DepthRange, crop_px: int) -> Examined | None:
         """At full resolution. None if it turns out to be no object."""
         closeup = Closeup.of(view, self.band, self.point, self.rough, self.radius_px, crop_px)
-        depth_um, quality, at_limit = closeup.focus().within(z_range)
+        peak, rim_px = closeup.focus()
+        depth_um, quality, at_limit = peak.within(z_range)
         if at_limit and self.signal_to_noise < _LEAST_UNFOCUSED_SIGNAL:
             return None
         z_um = view.beam.true_um(depth_um)
-        field = closeup.crop(depth_um, max(crop_px, window_px(self.radius_px)))
-        measures = measure(view, self.point, z_um, self.radius_px, crop_px, field)
+        radius_px = max(self.radius_px, _RIM_MARGIN * rim_px)
+        field = closeup.crop(depth_um, max(crop_px, window_px(radius_px)))
+        measures = measure(view, self.point, z_um, radius_px, crop_px, field)
         pixel_um = view.pixel_um(z_um)
-        radius_px = float(np.fmax(self.radius_px, measures.length_um / 2 / pixel_um))
+        radius_px = float(np.fmax(radius_px, measures.length_um / 2 / pixel_um))
         row = *self.point, z_um, quality, at_limit, radius_px, pixel_um, self.signal_to_noise
         return Examined((*row, *measures), amplitude_and_phase(middle_of(field, crop_px)))
 
