@@ -1,6 +1,7 @@
 """Long runs: videos, kills, clusters and a camera that is still writing."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import threading
@@ -18,7 +19,9 @@ from discs import drifting, write_frames
 from napari_holo3d import Project, open_frames
 from napari_holo3d.data.project import is_project
 from napari_holo3d.data.runs import RunStore
+from napari_holo3d.errors import Cancelled
 from napari_holo3d.workflows import searching, watching
+from napari_holo3d.workflows.processes import worker_processes
 
 DETECT = "detect run --z-range-um 50 140 --optics optics.toml --project"
 FRAMES = 36
@@ -107,6 +110,26 @@ def test_worker_processes_give_the_same_table_and_end_with_the_run(holo3d, plain
     assert set(counts) == {2}
     assert not workers_of(None)
     pd.testing.assert_frame_equal(table("processes"), plain, check_exact=True)
+
+
+def test_workers_run_no_code_from_the_current_folder(monkeypatch):
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+    Path("random.py").write_text("open('ran', 'w')")
+    with worker_processes(1) as pool:
+        assert pool.submit(abs, -2).result() == 2
+    assert not Path("ran").exists()
+    assert "PYTHONSAFEPATH" not in os.environ
+
+
+def test_cancelling_does_not_wait_for_a_workers_frame(plain, in_processes, monkeypatch):
+    def cancel(*_):
+        raise Cancelled
+
+    monkeypatch.setattr(searching, "_opened", lambda *_: None)
+    monkeypatch.setattr(searching, "_search", lambda *_, **__: time.sleep(3600))
+    with pytest.raises(Cancelled):
+        next(searching.search_frames(None, None, 0, range(9), cancel))
+    assert not workers_of(None)
 
 
 def test_a_worker_that_the_system_stops_ends_the_run_with_a_sentence(holo3d, plain, in_processes):

@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from operator import length_hint
 from typing import TypeVar
@@ -30,8 +30,7 @@ def on_all_cores(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
     """
     if (cores := usable_cores()) == 1 or length_hint(pieces) == 1:
         return map(work, pieces)
-    # A pool for each calling thread, so that scrubbing never queues behind a long job.
-    return in_order(_pool(cores, threading.get_ident(), os.getpid()), cores, work, pieces)
+    return _on_threads(cores, work, pieces)
 
 
 def usable_cores() -> int:
@@ -40,19 +39,15 @@ def usable_cores() -> int:
 
 
 def in_order(
-    pool: Executor, workers: int, work: Callable[[T], R], pieces: Iterable[T]
-) -> Iterator[R]:
-    """`pool.map`, only a few pieces ahead, so memory stays bounded and stopping early is quick."""
+    submit: Callable[[T], Future[R]], workers: int, pieces: Iterable[T]
+) -> Iterator[Future[R]]:
+    """Each piece's future, with only a few more started, so that memory stays bounded."""
     started = deque[Future[R]]()
-    try:
-        for piece in pieces:
-            started.append(pool.submit(work, piece))
-            if len(started) > _AHEAD * workers:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
-    finally:
-        wait([future for future in started if not future.cancel()])
+    for piece in pieces:
+        started.append(submit(piece))
+        if len(started) > _AHEAD * workers:
+            yield started.popleft()
+    yield from started
 
 
 def share_out(work: Callable[[int], object], pieces: range) -> None:
@@ -64,6 +59,22 @@ def share_out(work: Callable[[int], object], pieces: range) -> None:
             work(piece)
 
     list(on_all_cores(take_all, range(min(len(pieces), usable_cores()))))
+
+
+def _on_threads(cores: int, work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
+    # A pool for each calling thread, so that scrubbing never queues behind a long job.
+    pool, unfinished = _pool(cores, threading.get_ident(), os.getpid()), set[Future[R]]()
+
+    def submit(piece: T) -> Future[R]:
+        unfinished.add(future := pool.submit(work, piece))
+        return future
+
+    try:
+        for future in in_order(submit, cores, pieces):
+            unfinished.remove(future)
+            yield future.result()
+    finally:
+        wait([future for future in unfinished if not future.cancel()])
 
 
 @cache

@@ -1,5 +1,6 @@
 """Worker processes on this machine. They import this module first, so it imports little."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -11,26 +12,49 @@ from contextlib import contextmanager, suppress
 import loky
 import psutil
 
+from napari_holo3d.errors import InputError
+
 _WORKER_BYTES = 1.5e9  # The search of a 12-megapixel frame, with its imports.
+_SAFE_PATH = "PYTHONSAFEPATH"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 def workers_that_fit() -> int:
+    """None in a daemon, such as a Dask worker, which may have no children."""
+    if multiprocessing.current_process().daemon:
+        return 0
     return int(psutil.virtual_memory().available / _WORKER_BYTES)
 
 
 @contextmanager
 def worker_processes(count: int) -> Iterator[Executor]:
     """Unlike those of the standard library, loky's workers don't run the user's script again."""
-    pool = loky.ProcessPoolExecutor(
-        count, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
-    )
+    with _current_folder_unimportable():
+        pool = loky.ProcessPoolExecutor(
+            count, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+        pool.submit(int)  # The first job starts the workers.
     try:
         yield pool
     except BrokenExecutor as error:
-        raise MemoryError("The system stopped a worker.") from error
+        raise InputError(
+            "A worker process was stopped, as happens when there is not enough memory: close "
+            "other programs and run it again, to go on from the frames already searched."
+        ) from error
     finally:
         pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _current_folder_unimportable() -> Iterator[None]:
+    """For new Python processes, which would otherwise run a `random.py` that lies among data."""
+    was_set = _SAFE_PATH in os.environ
+    os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH) or "1"
+    try:
+        yield
+    finally:
+        if not was_set:
+            del os.environ[_SAFE_PATH]
 
 
 def _follow(parent: int) -> None:

@@ -1,6 +1,7 @@
 """Searching many frames: on this machine's cores, or on the workers of a Dask cluster."""
 
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -19,6 +20,7 @@ from napari_holo3d.workflows.recording import Recording
 
 # Threads take turns at the search's many small steps. Processes don't, but take seconds to start.
 _LEAST_FRAMES_FOR_PROCESSES = 60
+_CANCEL_CHECK_S = 0.2
 _CHUNK_FRAMES = 10
 _CHUNKS_A_THREAD = 3
 
@@ -47,7 +49,11 @@ def search_frames(
         yield from on_all_cores(lambda index: search(opened(index), progress=progress), indices)
     else:
         with worker_processes(workers) as pool:
-            yield from in_order(pool, workers, search, on_all_cores(opened, indices))
+            frames = on_all_cores(opened, indices)
+            for future in in_order(partial(pool.submit, search), workers, frames):
+                while not wait([future], _CANCEL_CHECK_S).done:
+                    progress(0, 1, "Detecting")
+                yield future.result()
 
 
 def _opened(recording: Recording, index: int) -> tuple[int, Refocuser | str]:
