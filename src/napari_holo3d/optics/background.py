@@ -55,11 +55,7 @@ def normalise(
     level : the grey level that was subtracted. If neither this nor a background is given for a
         subtracted frame, the result's contrast is arbitrary.
     """
-    if background is not None and background.shape != frame.shape:
-        raise InputError(
-            f"The background is {_size(background)} pixels but the frame is {_size(frame)}: "
-            "use a background from the same camera settings."
-        )
+    _check_same_size(background, frame)
     if is_subtracted(frame):
         if background is not None:
             frame = frame + background
@@ -82,12 +78,8 @@ def normalise_field(field: torch.Tensor, background: torch.Tensor | None = None)
 
     A field with no even part, such as a rough object's, only gets a mean amplitude of 1.
     """
+    _check_same_size(background, field)
     if background is not None:
-        if background.shape != field.shape:
-            raise InputError(
-                f"The background is {_size(background)} pixels but the frame is {_size(field)}: "
-                "use a background from the same camera settings."
-            )
         power = energy(background)
         dark = power <= _DARK_SHARE**2 * quantile(sample_of(power), 0.9)
         field.mul_(background.conj()).div_(power).masked_fill_(dark, math.nan)
@@ -152,5 +144,10 @@ def sample_of(image: torch.Tensor) -> torch.Tensor:
     return image[::stride, ::stride].flatten()
 
 
-def _size(image: torch.Tensor) -> str:
-    return " × ".join(map(str, reversed(image.shape)))
+def _check_same_size(background: torch.Tensor | None, frame: torch.Tensor) -> None:
+    if background is not None and background.shape != frame.shape:
+        given, needed = (" × ".join(map(str, reversed(each.shape))) for each in (background, frame))
+        raise InputError(
+            f"The background is {given} pixels but the frame is {needed}: "
+            "use a background from the same camera settings."
+        )
