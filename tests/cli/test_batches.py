@@ -112,7 +112,8 @@ def test_worker_processes_give_the_same_table_and_end_with_the_run(holo3d, plain
     pd.testing.assert_frame_equal(table("processes"), plain, check_exact=True)
 
 
-def test_workers_run_no_code_from_the_current_folder(monkeypatch):
+def test_workers_run_no_code_from_the_current_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
     Path("random.py").write_text("open('ran', 'w')")
     with worker_processes(1) as pool:
