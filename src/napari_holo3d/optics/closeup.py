@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from scipy.signal import find_peaks
 
+from napari_holo3d.optics.bandwidth import RingSpectrum
 from napari_holo3d.optics.boxes import middle_of
 from napari_holo3d.optics.candidates import spot_gain
 from napari_holo3d.optics.focus_curve import Peak, vertex
 from napari_holo3d.optics.kernel import kernel_for, spread_px
-from napari_holo3d.optics.passband import Passband, usable_frequency
+from napari_holo3d.optics.passband import Passband
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.optics.rim import Rim, find_rim, round_centre
 from napari_holo3d.optics.scattered import Scattered
@@ -114,7 +115,8 @@ class Closeup:
         size_px, z_um = _window_px(self.radius_px), self.rough.z_um
         light = Scattered.of(self.view, middle_of(self.field, size_px))
         limits = np.multiply(_BANDS, self.band.top(z_um))
-        top = float(np.clip(usable_frequency(light.field, light.optics, z_um), *limits))
+        usable = RingSpectrum(light.field, self.band.optics, z_um).usable_frequency()
+        top = float(np.clip(usable, *limits))
         shrinkage = light.shrinkage(top)
         light = light.coarsened(shrinkage)
         weight = light.disc((size_px / 2 / shrinkage,) * 2, self.radius_px / shrinkage)

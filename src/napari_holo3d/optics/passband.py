@@ -8,7 +8,6 @@ from uneven light, and each further zone costs one more plane.
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from statistics import fmean
 
 import numpy as np
 import torch
@@ -18,16 +17,6 @@ from napari_holo3d.errors import InputError
 from napari_holo3d.specs import MAX_PLANES, DepthRange, Optics
 
 _ZONES = 24
-_RINGS = 48
-_SPECTRUM_SAMPLES = 256
-_SIGNAL_OVER_FLOOR = 1.3
-_SCATTER = 6.0
-_BAND_RATIO = 1.6
-_STALLED = 0.7
-_RISING = 2.0
-_PATTERN_OVER_FLOOR = 3.0
-_PAST_FLOOR = 2.0
-_LEAST_FALL = 20.0
 _STEEPEST_SINE = 0.9
 
 
@@ -46,47 +35,6 @@ def depth_of_field_um(frequency: float, optics: Optics) -> float:
     """The distance over which light of this frequency slips half a wave behind the carrier."""
     sine = min(frequency * optics.medium_wavelength_um, _STEEPEST_SINE)
     return optics.medium_wavelength_um * (1 + math.sqrt(1 - sine**2)) / (2 * sine**2)
-
-
-def usable_frequency(scattered: torch.Tensor, optics: Optics, z_um: float) -> float:
-    """The frequency at which the spectrum of objects as far as `z_um` ends. Zero for noise alone.
-
-    It ends soon after it sinks into the noise floor, or where it stops falling: what rises again
-    is a pattern of the sensor, such as a colour mosaic or the cores of a fibre bundle.
-    """
-    power, samples = _ring_power(scattered)
-    rings = len(power) - 1
-    ring_width = 0.5 / (rings * optics.pixel_um)
-    first = min(int(zone_frequency(1, z_um, optics) / ring_width), rings // 2)
-    floor = power[rings // 2 :].min()
-    (signal,) = np.nonzero(power > floor * (_SIGNAL_OVER_FLOOR + _SCATTER / np.sqrt(samples)))
-    end = signal[-1] + 1 if len(signal) else 0
-    levels = power.tolist()
-    for ring in range(first + 3, min(end, rings - 2)):
-        below = levels[round(ring / _BAND_RATIO) : ring]
-        above = fmean(levels[ring : round(ring * _BAND_RATIO)])
-        has_fallen = fmean(below) < max(levels[first:ring]) / _LEAST_FALL
-        # A round object's spectrum also rises a little, but only out of a dark ring.
-        rise = _STALLED if min(below) > above / 2 else _RISING
-        if has_fallen and above > max(rise * fmean(below), _PATTERN_OVER_FLOOR * floor):
-            return min(ring * ring_width, highest_frequency(optics))
-    # Focusing gathers an object's light but not the noise, so some under the floor still counts.
-    return min(float(_PAST_FLOOR * end * ring_width), highest_frequency(optics))
-
-
-def _ring_power(image: torch.Tensor) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """The mean power and the samples in rings out to the sampling limit, then in the corners."""
-    transform = torch.fft.fft2 if image.is_complex() else torch.fft.rfft2
-    down, across = (max(1, side // _SPECTRUM_SAMPLES) for side in image.shape)
-    # The axes are left out, since the image's edges leak into them.
-    spectrum = transform(image)[1::down, 1::across].cpu().numpy()
-    rows = np.fft.fftfreq(image.shape[0])[1::down, None]
-    columns = np.fft.fftfreq(image.shape[1])[1::across][: spectrum.shape[1]]
-    rings = max(2, min(_RINGS, min(image.shape) // 4))
-    ring = (2 * rings * np.sqrt(rows**2 + columns**2)).astype(int).clip(max=rings).ravel()
-    power = np.bincount(ring, (spectrum.real**2 + spectrum.imag**2).ravel(), rings + 1)
-    samples = np.bincount(ring, minlength=rings + 1).clip(min=1)
-    return power / samples, samples
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import find_peaks
 
 from napari_holo3d.optics.boxes import overlap, square
 from napari_holo3d.optics.focus_curve import vertex
@@ -24,7 +26,7 @@ from napari_holo3d.specs import DepthRange
 
 # A period is that of the finest fringes used.
 _RINGS, _RINGS_A_PERIOD = 512, 3
-_LEAST_RADIUS_PERIODS, _MOST_RADIUS_PERIODS = 2, 60
+_LEAST_RADIUS_PERIODS, _MOST_RADIUS_PERIODS = 1.3, 60
 _SAMPLES_ACROSS = 400
 _LEAST_PLANES, _MOST_PLANES = 16, 600
 _KNEE = 0.25
@@ -64,13 +66,22 @@ def find_rim(view: Refocuser, centre: Point, top: float, z_range: DepthRange) ->
     slopes = _slopes(view, centre, ring_um, depths_um)
     scores, rings = (each.cpu().numpy() for each in slopes.max(1))
     best = int(scores.argmax())
-    rival = scores[np.abs(np.arange(len(scores)) - best) > _RIVAL_PLANES].max(initial=0)
+    rival = _rival(scores, best)
     if not 0 < best < len(scores) - 1 or scores[best] < _LEAST_ADVANTAGE * rival:
         return None
     if rings[best] < _LEAST_RADIUS_PERIODS * _RINGS_A_PERIOD:
         return None
     quality = float(1 - rival / scores[best])
     return Rim(vertex(depths_um, scores, best), float(rings[best] * ring_um), quality)
+
+
+def _rival(scores: NDArray[np.float64], best: int) -> float:
+    """The highest score off the best one's own hill, which a small aperture makes wide."""
+    smooth = uniform_filter1d(scores, _RIVAL_PLANES)
+    valleys = np.r_[0, find_peaks(-smooth)[0], len(scores) - 1]
+    first = valleys[valleys <= max(best - _RIVAL_PLANES, 0)].max()
+    last = valleys[valleys >= min(best + _RIVAL_PLANES, len(scores) - 1)].min()
+    return float(max(scores[: first + 1].max(), scores[last:].max()))
 
 
 def _slopes(

@@ -6,13 +6,13 @@ from typing import Self
 
 import torch
 
+from napari_holo3d.optics.bandwidth import LEAST_EVIDENCE_ZONES, RingSpectrum
 from napari_holo3d.optics.boxes import Box, overlap, shape_of, square
 from napari_holo3d.optics.kernel import Kernel, kernel_for
 from napari_holo3d.optics.passband import (
     Passband,
     frequencies,
     highest_frequency,
-    usable_frequency,
     zone_frequency,
 )
 from napari_holo3d.optics.quick_math import quantile
@@ -23,7 +23,6 @@ from napari_holo3d.specs import DepthRange, Optics
 # A coarse grid keeps this many of every 16 pixels, which keeps FFT sizes quick.
 _SIXTEENTHS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
 _LARGEST_PIXEL_UM = 100.0
-_LEAST_EVIDENCE_ZONES = 6.0
 
 
 @dataclass(frozen=True)
@@ -73,13 +72,14 @@ class Scattered:
     def passband(self, z_range: DepthRange) -> Passband:
         """The frequencies that are worth searching in this frame."""
         far_um = max(map(abs, z_range))
-        ceiling = usable_frequency(self.field, self.optics, far_um)
-        # A few faint objects do not show in the spectrum of a whole frame.
-        if ceiling < zone_frequency(_LEAST_EVIDENCE_ZONES, far_um, self.optics):
-            ceiling = highest_frequency(self.optics)
-        band = Passband(self.optics, ceiling)
+        spectrum = RingSpectrum(self.field, self.optics, far_um)
+        optics = spectrum.optics_with_aperture()
+        ceiling = min(spectrum.usable_frequency(), highest_frequency(optics))
+        if ceiling < zone_frequency(LEAST_EVIDENCE_ZONES, far_um, optics):
+            ceiling = highest_frequency(optics)
+        band = Passband(optics, ceiling)
         # With no twin image the sensor's plane is nothing special, so all depths share one band.
-        return Passband(self.optics, band.top(far_um), False) if self.field.is_complex() else band
+        return Passband(optics, band.top(far_um), False) if self.field.is_complex() else band
 
     def shrinkage(self, frequency: float) -> float:
         """The widest pixel, in pixels of this grid, that still samples `frequency`."""
