@@ -44,7 +44,7 @@ def test_labels_edited_in_a_spreadsheet_come_back_all_or_none(holo3d, shapes):
     table = pd.read_csv("table.csv")
     table.loc[:1, "label"] = "<B>X</B>"
     table.to_csv("edited.csv", sep=";", decimal=",")
-    assert holo3d("import edited.csv --project first").out.startswith("1 labels set")
+    assert holo3d("import edited.csv --project first").out.startswith("1 label set")
     with Project.open("first") as project:
         assert project.labels.sure().picked.sum() == 1
     table.loc[2, "label"], table.loc[3, "object_id"] = "<b>x</b>", "o0"

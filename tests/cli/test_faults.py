@@ -100,3 +100,18 @@ def test_one_run_gives_the_same_objects_in_five_formats(holo3d):
     assert len(tables[0]) == 9
     for table in tables[1:]:
         pd.testing.assert_frame_equal(table, tables[0], atol=1)
+
+
+def test_overwriting_spares_the_project_and_the_holograms(holo3d):
+    write_frames(Path("run"), [drifting(1)[0].astype("f4")])
+    holo3d(DETECT)
+    kept = {path: path.read_bytes() for path in (Path("p/project.holo3d"), Path("run/frame_0.tif"))}
+    assert "own file" in holo3d("export p --out p/project.holo3d --overwrite", status=1).err
+    line = "reconstruct run --z-um 9 --optics optics.toml --out run/frame_0.tif --overwrite"
+    assert "holograms themselves" in holo3d(line, status=1).err
+    assert all(path.read_bytes() == content for path, content in kept.items())
+
+
+def test_depths_in_millimetres_are_refused():
+    with pytest.raises(InputError, match="in micrometres"):
+        autofocus(drifting(1)[0], Optics(0.65, 0.5, 1.333), (0.1, 0.4))

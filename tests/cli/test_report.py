@@ -1,12 +1,13 @@
 import csv
 import io
+import shutil
 import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from discs import SHAPE, hologram, write_frames
+from discs import PAIR, SHAPE, drifting, hologram, write_frames
 from napari_holo3d import Project
 from napari_holo3d.specs import Sampling
 from napari_holo3d.workflows.counting import count_project
@@ -111,3 +112,35 @@ def test_names_stay_text_in_the_report_the_tables_and_the_ecotaxa_archive(holo3d
     assert all(
         float(row[name] or 0) >= -9 for row in rows for name in types if types[name] == "[f]"
     )
+
+
+DETECT = "--z-range-um 50 140 --optics optics.toml --project q"
+
+
+def total(holo3d):
+    holo3d("report q --out r --overwrite --chamber-depth-um 90")
+    return pd.read_csv("r/summary.csv").iloc[-1]
+
+
+def test_a_still_slide_is_counted(holo3d):
+    write_frames(Path("slide"), [hologram(PAIR, seed) for seed in range(5)])
+    assert "2 tracks" in holo3d(f"detect slide --track {DETECT}").out
+    assert total(holo3d).per_ml == pytest.approx(2 / FRAME_ML)
+
+
+def test_a_background_among_the_frames_is_no_sampled_water(holo3d):
+    write_frames(Path("run"), [*drifting(2), hologram([])])
+    told = holo3d(f"detect run --background run/frame_2.png {DETECT}").err
+    assert "frame_2.png: it is the background" in told
+    assert total(holo3d).per_ml == pytest.approx(1 / FRAME_ML)
+
+
+def test_moved_frames_count_once_and_their_namesakes_anew(holo3d):
+    frames = drifting(6)
+    holo3d(f"detect {write_frames(Path('run'), frames[:3])} {DETECT}")
+    Path("run").rename("moved")
+    assert "3 already searched" in holo3d(f"detect moved {DETECT}").out
+    assert total(holo3d)["count"] == 3
+    shutil.rmtree("moved")
+    holo3d(f"detect {write_frames(Path('next'), frames[3:])} {DETECT}")
+    assert total(holo3d)["count"] == 6

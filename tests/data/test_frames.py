@@ -1,3 +1,4 @@
+import av
 import imageio.v3 as iio
 import numpy as np
 import pytest
@@ -84,3 +85,23 @@ def test_a_tiff_thumbnail_is_not_a_frame(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", GREY)
     tifffile.imwrite(tmp_path / "a.tif", GREY[::2, ::2], subfiletype=1, append=True)
     np.testing.assert_array_equal(list(open_frames(tmp_path)), [GREY])
+
+
+@pytest.mark.parametrize("kind", ["ome", "imagej"])
+def test_colours_on_pages_of_their_own_are_one_frame(tmp_path, kind):
+    frames = np.array([GREY + step for step in range(5)])
+    options = {kind: True, "metadata": {"axes": "TCYX"}, "photometric": "minisblack"}
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([frames // 9, frames, frames // 4], 1), **options)
+    np.testing.assert_array_equal(list(open_frames(tmp_path / "a.tif")), frames)
+    tifffile.imwrite(tmp_path / "b.tif", np.stack([frames, frames], 1), **options)
+    with pytest.raises(InputError, match="2 channels"):
+        open_frames(tmp_path / "b.tif")
+
+
+def test_a_colour_png_keeps_its_low_bits(tmp_path):
+    deep = np.dstack([GREY // 9, GREY * np.uint16(3), GREY])
+    codec = av.CodecContext.create("png", "w")
+    codec.height, codec.width, codec.pix_fmt = *GREY.shape, "rgb48be"
+    (packet,) = codec.encode(av.VideoFrame.from_ndarray(deep, "rgb48be"))
+    (tmp_path / "a.png").write_bytes(bytes(packet))
+    np.testing.assert_array_equal(open_frames(tmp_path)[0], deep[..., 1])

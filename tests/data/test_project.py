@@ -7,7 +7,7 @@ import pytest
 
 from napari_holo3d import InputError, Project
 from napari_holo3d.data.crops import Crop
-from napari_holo3d.data.project import DATABASE_NAME
+from napari_holo3d.data.files import DATABASE_NAME
 from napari_holo3d.data.tables import write_csv
 from napari_holo3d.specs import DEFAULT_CLASSES, RunSettings
 

@@ -155,3 +155,16 @@ def test_the_real_lens_gives_flat_rings_with_estimated_steps(holograms):
 def test_a_slight_tilt_is_levelled():
     field = without_tilt(to_tensor(CELL * np.exp(0.3j * Y - 0.11j * X))).cpu().numpy()
     np.testing.assert_allclose(field, CELL, atol=0.01)
+
+
+@pytest.mark.parametrize("transmission", [0, np.exp(1j)], ids=["opaque", "transparent"])
+@pytest.mark.parametrize("off_axis", [True, False], ids=["side band", "noisy field"])
+def test_a_small_aperture_is_found_in_the_spectrum(optics, sensor_field, transmission, off_axis):
+    field = sensor_field(optics, [(128, 160, 200, 7.5, transmission)])
+    frequency = np.hypot(np.fft.fftfreq(256, 0.5)[:, None], np.fft.fftfreq(320, 0.5))
+    field = np.fft.ifft2(np.fft.fft2(field) * (frequency < 0.24))
+    noise = np.random.default_rng(0).normal(0, 0.015, field.shape)
+    reference = np.exp(2j * np.pi * 0.26 * np.indices(field.shape).sum(0))
+    field = off_axis_field(np.abs(field + reference) ** 2 + noise) if off_axis else field + noise
+    (found,) = detect(field, optics, (-400, 400)).table.itertuples()
+    assert (found.z_um, found.diameter_um) == pytest.approx((200, 15), rel=0.06)

@@ -45,7 +45,7 @@ def _still_places(objects: pd.DataFrame, depth_error_um: float) -> NDArray[np.in
     points = objects[[*PLACE, "z_um", "frame"]].to_numpy(float) / scales
     first, second = KDTree(points).query_pairs(1, np.inf, output_type="ndarray").T
     links = coo_array((np.ones(len(first)), (first, second)), (len(points),) * 2)
-    return connected_components(links, directed=False)[1] if len(points) else first
+    return connected_components(links, directed=False)[1].astype(np.intp) if len(points) else first
 
 
 @dataclass

@@ -13,6 +13,7 @@ from napari_holo3d.cli.options import (
     ProjectOption,
 )
 from napari_holo3d.cli.terminal import progress_bar, tell
+from napari_holo3d.wording import counted
 
 
 def import_(
@@ -37,7 +38,7 @@ def import_(
     from napari_holo3d.workflows.importing import fitting_crop_px, import_crops, import_labels
     from napari_holo3d.workflows.projects import filling_project, stored_settings
 
-    if inputs[0].suffix.lower() == ".csv":
+    if inputs[0].suffix.lower() in (".csv", ".tsv", ".txt"):
         with Project.open(folder) as project, project.transaction():
             print(*(import_labels(project, path, at_random) for path in inputs), sep="\n")
         return
@@ -72,7 +73,7 @@ def export(
 
     with Project.open(folder) as project, progress_bar() as progress:
         count = EXPORTS[file_format](project, out, overwrite, progress)
-    print(f"Wrote {count} objects to {out}")
+    print(f"Wrote {counted(count, 'object')} to {out}")
 
 
 def relink(
@@ -83,4 +84,4 @@ def relink(
     from napari_holo3d.data.project import Project
 
     with Project.open(folder) as project:
-        print(f"Found {project.runs.relink(frames)} files.")
+        print(f"Found {counted(project.runs.relink(frames), 'file')}.")

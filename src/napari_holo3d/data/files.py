@@ -1,19 +1,25 @@
 """Output files are written whole or not at all, and never over another in silence."""
 
+import hashlib
 import os
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from napari_holo3d.errors import InputError
+
+DATABASE_NAME = "project.holo3d"
+_FINGERPRINT_BYTES = 2**16
 
 
 def check_output(path: Path, overwrite: bool) -> None:
     """Refuse a file name that is taken, before the work that would fill it."""
     if path.is_dir():
         raise InputError(f"{path} is a folder: give a file name.")
+    if path.name.casefold() == DATABASE_NAME and path.exists():
+        raise InputError(f"{path} is a project's own file: choose another name.")
     if path.exists() and not overwrite:
         raise InputError(
             f"{path} already exists: choose another name, or allow it with --overwrite."
@@ -30,6 +36,15 @@ def check_output_folder(folder: Path, overwrite: bool) -> None:
             f"{folder} is not empty: choose another folder, or allow it with --overwrite."
         )
     _check_writable(folder)
+
+
+def fingerprint(path: Path) -> str | None:
+    """A hash of a file's size and of its middle, which no two recordings share. None if missing."""
+    with suppress(OSError), path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - _FINGERPRINT_BYTES) // 2)
+        return hashlib.sha256(b"%d" % size + file.read(_FINGERPRINT_BYTES)).hexdigest()[:16]
+    return None
 
 
 def folder_name(name: str) -> str:

@@ -1,5 +1,6 @@
 """The image formats. Each file opens as a sequence of images that are read when indexed."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,7 +61,10 @@ def open_images(path: Path) -> Iterator[Images]:
     else:
         with iio.imopen(path, "r", plugin="pillow") as picture:
             check_frame_shape(picture.properties(index=0).shape[:2])
-            yield [picture.read(index=0)]
+            if _is_deep_colour_png(path):
+                yield [iio.imread(path, index=0, plugin="pyav", format="rgb48le")]
+            else:
+                yield [picture.read(index=0)]
 
 
 def largest_dataset(file: h5py.File) -> h5py.Dataset:
@@ -157,6 +161,31 @@ class _Video:
         return as_grey(self._video.read(index=index, format=self._format, constant_framerate=True))
 
 
+class _ColourPages:
+    """A stack whose red, green and blue are pages of their own, as in OME and ImageJ files."""
+
+    def __init__(self, pages: _Pages, axes: str, shape: tuple[int, ...]) -> None:
+        if (channels := shape[axes.index("C")]) != 3:
+            raise InputError(
+                f"The stack has {channels} channels for each frame: save the holograms' alone."
+            )
+        numbers = np.arange(len(pages)).reshape(shape)
+        self._pages, self._numbers = pages, np.moveaxis(numbers, axes.index("C"), -1).reshape(-1, 3)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        return as_grey(np.dstack([self._pages[number] for number in self._numbers[index]]))
+
+
+def _is_deep_colour_png(path: Path) -> bool:
+    """Pillow would keep only the top 8 of its 16 bits."""
+    with path.open("rb") as file:
+        header = file.read(26)
+    return header.startswith(b"\x89PNG") and header[24] == 16 and header[25] != 0
+
+
 def _tiff_images(tiff: tifffile.TiffFile) -> Images:
     if len(tiff.pages) == 1:
         series = tiff.series[0]
@@ -164,4 +193,11 @@ def _tiff_images(tiff: tifffile.TiffFile) -> Images:
             return Stack(series.asarray(out="memmap"))
         if series.axes == "SYX" and tiff.is_shaped:  # tifffile's own way to save 3 or 4 frames
             return Stack(series.asarray())
-    return _Pages(tiff)
+    pages = _Pages(tiff)
+    # Writers call a stack's only axis channels, so it takes a second axis to mean it.
+    if len(pages) >= 4 and (tiff.is_ome or tiff.is_imagej):
+        axes = tiff.series[0].axes.rstrip("YXS")
+        shape = tiff.series[0].shape[: len(axes)]
+        if "C" in axes and len(axes) > 1 and math.prod(shape) == len(pages):
+            return _ColourPages(pages, axes, shape)
+    return pages

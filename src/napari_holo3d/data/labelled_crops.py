@@ -39,7 +39,10 @@ def read_labelled_crops(
         elif path.suffix.lower() == ".npz":
             crops += _read_archive(path)
         else:
-            raise InputError(f"{path} has no labels: give an .npz, or a folder of class folders.")
+            raise InputError(
+                f"{path} can't be imported: give an .npz, a folder of class folders, or labels "
+                "saved as CSV UTF-8."
+            )
     return crops
 
 

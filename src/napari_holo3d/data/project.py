@@ -12,6 +12,7 @@ import pandas as pd
 from napari_holo3d.data.classes import ClassStore
 from napari_holo3d.data.crops import CropStore
 from napari_holo3d.data.database import IN_LIST, Database, as_list
+from napari_holo3d.data.files import DATABASE_NAME
 from napari_holo3d.data.frames import PathLike
 from napari_holo3d.data.history import Edit, History
 from napari_holo3d.data.labels import Ids, LabelStore, each_of
@@ -26,8 +27,6 @@ from napari_holo3d.specs import (
     Sampling,
     checked_crop_px,
 )
-
-DATABASE_NAME = "project.holo3d"
 
 _ORDER = "o.run_id, coalesce(f.number, 0), o.rowid"
 _OBJECTS = """

@@ -1,6 +1,7 @@
 """A project's runs and their frames."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
@@ -8,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 
 from napari_holo3d.data.database import IN_LIST, Database, as_list
+from napari_holo3d.data.files import fingerprint
 from napari_holo3d.data.frames import FrameSource, natural_order
 from napari_holo3d.data.history import History
 from napari_holo3d.errors import InputError
@@ -70,8 +72,11 @@ class RunStore:
 
     def register(self, sources: Sequence[FrameSource], settings: RunSettings) -> int:
         """Make these frames one run with these settings, joining any runs that hold some."""
-        database = self._database
+        database, paths = self._database, {source.path for source in sources}
+        stored = {path for (path,) in database.execute("SELECT DISTINCT path FROM frames")}
+        new = {path: fingerprint(path) for path in paths if self._stored(path) not in stored}
         with database.transaction():
+            self._follow_moves(new)
             known = [run.run_id for run in self.holding(sources)]
             first = sources[0].path
             name = first.name if first == sources[-1].path else first.parent.name
@@ -90,8 +95,9 @@ class RunStore:
             ):
                 self._history.finalise_placements(run_id)
             database.execute_many(
-                "INSERT OR IGNORE INTO frames (run_id, path, page, number) VALUES (?, ?, ?, -1)",
-                ((run_id, self._stored(path), page) for path, page in sources),
+                "INSERT OR IGNORE INTO frames (run_id, path, page, fingerprint, number)"
+                " VALUES (?, ?, ?, ?, -1)",
+                ((run_id, self._stored(path), page, new.get(path)) for path, page in sources),
             )
             self._keep_step_order(
                 run_id, sources if settings.geometry.kind == "phase-shift" else ()
@@ -196,6 +202,22 @@ class RunStore:
         text = settings.to_json()
         self._database.execute("INSERT OR IGNORE INTO settings (json) VALUES (?)", text)
         return self._database.value("SELECT settings_id FROM settings WHERE json = ?", text)
+
+    def _follow_moves(self, new: dict[Path, str | None]) -> None:
+        """A new file that is a missing one takes its place, or its objects would count twice."""
+        missing = defaultdict[str, list[str]](list)
+        for path, mark in self._database.execute(
+            f"SELECT DISTINCT path, fingerprint FROM frames WHERE fingerprint {IN_LIST}"
+            " ORDER BY number DESC",
+            as_list(filter(None, new.values())),
+        ):
+            if not (self._folder / path).exists():
+                missing[mark].append(path)
+        for path in natural_order(new) if missing else ():
+            if twins := missing.get(new[path] or ""):
+                self._database.execute(
+                    "UPDATE frames SET path = ? WHERE path = ?", self._stored(path), twins.pop()
+                )
 
     def _stored(self, path: Path) -> str:
         inside = path.is_relative_to(self._folder)

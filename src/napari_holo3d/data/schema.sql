@@ -37,6 +37,7 @@ CREATE TABLE frames (
     run_id INTEGER NOT NULL REFERENCES runs,
     path TEXT NOT NULL,              -- relative if it is inside the project folder
     page INTEGER NOT NULL,
+    fingerprint TEXT,                -- of the file, which tells a moved one from a namesake
     number INTEGER NOT NULL,         -- for people; it shifts when files are added
     step_order INTEGER,              -- phase steps keep the order that they were given in
     status TEXT NOT NULL DEFAULT 'pending' CHECK (status IN ('pending', 'done', 'skipped')),

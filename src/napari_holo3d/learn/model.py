@@ -99,7 +99,8 @@ class Model:
 
     @property
     def description(self) -> str:
-        return f"{self.name}: {self.architecture}, {self.card.origin}"
+        network = "" if self.name == self.architecture else f"{self.architecture}, "
+        return f"{self.name}: {network}{self.card.origin}"
 
     def __repr__(self) -> str:
         return f"<Model {self.description}>"

@@ -1,6 +1,7 @@
 """Background correction: from raw intensity to a hologram whose empty parts are 1."""
 
 import math
+from os import PathLike
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ _ILLUMINATION_BLUR_CELLS = 4.0
 
 def checked_frame(frame: ArrayLike) -> torch.Tensor:
     """A frame as a 2D tensor. NaN or infinite pixels, as after a division by zero, go flat."""
+    if isinstance(frame, str | PathLike):
+        raise InputError(f"A frame is an array, not a file's name: give open_frames({frame!r})[0].")
     check_frame_shape(np.shape(frame)[-2:])
     pixels = to_tensor(frame)
     if pixels.ndim != 2 or min(pixels.shape) < 8:

@@ -6,11 +6,13 @@ from typing import Self
 
 import torch
 
+from napari_holo3d.errors import InputError
 from napari_holo3d.optics.bandwidth import LEAST_EVIDENCE_ZONES, RingSpectrum
 from napari_holo3d.optics.boxes import Box, overlap, shape_of, square
 from napari_holo3d.optics.kernel import Kernel, kernel_for
 from napari_holo3d.optics.passband import (
     Passband,
+    depth_of_field_um,
     frequencies,
     highest_frequency,
     zone_frequency,
@@ -65,9 +67,15 @@ class Scattered:
 
     def searchable(self, z_range: DepthRange) -> DepthRange:
         """The range, less any depths at which an in-line frame only mirrors the others."""
-        if self.field.is_complex() or not z_range.near_um < 0 < z_range.far_um:
+        if self.field.is_complex():
             return z_range
-        return DepthRange(0.0, z_range.far_um)
+        least_um = depth_of_field_um(highest_frequency(self.optics), self.optics)
+        if max(map(abs, z_range)) < least_um:
+            raise InputError(
+                f"All those depths are within {least_um:.2g} µm of the sensor, which is the depth "
+                "of field: give them in micrometres."
+            )
+        return DepthRange(0.0, z_range.far_um) if z_range.near_um < 0 < z_range.far_um else z_range
 
     def passband(self, z_range: DepthRange) -> Passband:
         """The frequencies that are worth searching in this frame."""

@@ -10,6 +10,7 @@ from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.learn.model import Model
 from napari_holo3d.progress import Progress, silent
+from napari_holo3d.wording import counted
 
 
 @dataclass
@@ -22,7 +23,7 @@ class ClassificationSummary:
 
     def __str__(self) -> str:
         classes = ", ".join(f"{name} {count}" for name, count in self.counts.items() if count)
-        text = f"{self.model_name} classified {self.counts.total()} objects"
+        text = f"{self.model_name} classified {counted(self.counts.total(), 'object')}"
         text += f": {classes}." if classes else "."
         if self.unfamiliar:
             text += f" It flagged {self.unfamiliar} as unlike anything that it was trained on."

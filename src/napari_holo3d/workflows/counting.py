@@ -11,6 +11,7 @@ from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import Sampling
+from napari_holo3d.wording import counted
 from napari_holo3d.workflows.tracks import find_tracks, pooled
 
 _UM3_PER_ML = 1e12
@@ -104,6 +105,8 @@ def _volume_ml(
 ) -> tuple[float | None, str]:
     """The volume that the counts came from, and how it was found or why there is none."""
     diluted = f", diluted {sampling.dilution:g} times." if sampling.dilution != 1 else "."
+    if sampling.dilution < 1:
+        diluted = f", concentrated {1 / sampling.dilution:g} times. For a 1:10 dilution, give 10."
     if sampling.pumped_ml is not None:
         skipped, pending = project.runs.unsearched_shares()
         # An object is lost to bad frames only if all of its views are.
@@ -133,7 +136,7 @@ def _volume_ml(
         volume_ml += (own.height_px * own.width_px).sum() * area_um2 * depth_um / _UM3_PER_ML
     return (
         volume_ml,
-        f"They are from {len(frames)} frames of a chamber {depth_um:g} µm deep: "
+        f"They are from {counted(len(frames), 'frame')} of a chamber {depth_um:g} µm deep: "
         f"{volume_ml:.4g} mL{diluted}",
     )
 

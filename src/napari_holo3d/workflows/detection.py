@@ -17,6 +17,7 @@ from napari_holo3d.optics.detection import Detections, detect_objects
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, RunSettings
+from napari_holo3d.wording import counted
 from napari_holo3d.workflows.backgrounds import MIN_MEDIAN_FRAMES
 from napari_holo3d.workflows.recording import Recording
 from napari_holo3d.workflows.runs import Run, attach_run, renew_crops
@@ -37,7 +38,7 @@ class DetectionSummary:
 
     def __str__(self) -> str:
         frames = self.searched + self.already_done
-        text = f"{_counted(self.objects, 'object')} in {_counted(frames, 'frame')}"
+        text = f"{counted(self.objects, 'object')} in {counted(frames, 'frame')}"
         if self.already_done:
             text += f" ({self.already_done} already searched)"
         return text + (f"; {self.skipped} skipped." if self.skipped else ".")
@@ -111,8 +112,8 @@ def detect_run(
     summary.objects, at_limit = project.placements.count(run.frame_ids[index] for index in wanted)
     if at_limit:
         summary.notes.append(
-            f"{at_limit} objects are sharpest at an end of the depth range, and are flagged: "
-            "widen the range to focus them."
+            f"Flagged {counted(at_limit, 'object')} as sharpest at an end of the depth range: "
+            "widen it."
         )
     if summary.searched and not summary.skipped and is_lossy_video(frames.path.iloc[0]):
         summary.notes.append(
@@ -134,10 +135,6 @@ def detect_run(
     if summary.objects < len(wanted) and run.recording.background_method == "median of the run":
         summary.notes += _still_objects_note(run, z_range, summary.objects)
     return summary
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _placed(found: Detections, settings: RunSettings) -> list[tuple[Placement, Crop]]:

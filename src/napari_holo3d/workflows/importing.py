@@ -15,6 +15,7 @@ from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import CROP_LIMITS_PX, DEFAULT_CLASSES, ObjectClass, Optics, RunSettings
+from napari_holo3d.wording import counted
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class ImportSummary:
     notes: list[str]
 
     def __str__(self) -> str:
-        text = f"{self.added} crops imported"
+        text = f"{counted(self.added, 'crop')} imported"
         if self.already_present:
             text += f"; {self.already_present} were in the project already, and stay as they are"
         return text + "."
@@ -76,12 +77,17 @@ def import_labels(project: Project, path: Path, at_random: bool = False) -> str:
 
     Only objects that were chosen `at_random` may measure a classifier.
     """
-    labels = {key: project.class_list.named(name) for key, name in read_labels(path).items()}
+    typed = read_labels(path)
+    try:
+        names = {name: project.class_list.named(name) for name in dict.fromkeys(typed.values())}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    labels = {key: names[name] for key, name in typed.items()}
     present = project.select(labels).set_index("object_id").label
     changed = {key: name for key, name in labels.items() if present.get(key) != name}
     project.labels.set(changed, picked=not at_random)
     replaced = int(present[list(changed)].notna().sum())
-    return f"{len(changed)} labels set, of which {replaced} replace another. Only `label` is read."
+    return f"{counted(len(changed), 'label')} set, replacing {replaced}. Only `label` is read."
 
 
 def _admit_classes(project: Project, labels: Sequence[str]) -> list[str]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from napari_holo3d.data.files import DATABASE_NAME
 from napari_holo3d.data.frames import Frames, PathLike
-from napari_holo3d.data.project import DATABASE_NAME, Project, is_project
+from napari_holo3d.data.project import Project, is_project
 from napari_holo3d.specs import RunSettings
 
 

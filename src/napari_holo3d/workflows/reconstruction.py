@@ -32,7 +32,7 @@ def reconstruct(
     An unreadable frame keeps its place, filled with NaN. Returns sentences that the user must see.
     """
     path, notes = Path(path), _notes(recording)
-    check_field_output(path, overwrite, needs_tiff=unwrap)
+    _check_output(recording, path, overwrite, needs_tiff=unwrap)
 
     def field(view: Refocuser, step: Progress) -> NDArray[np.complex64]:
         return twin_free_field(view, z_um, step) if twin_suppression else view.field(z_um)
@@ -61,7 +61,7 @@ def write_all_in_focus(
 ) -> list[str]:
     """Write a `.tif` of each frame all in focus, with its depth map as a second channel."""
     path, notes, z_range = Path(path), _notes(recording), DepthRange.of(z_range_um)
-    check_field_output(path, overwrite, needs_tiff=True)
+    _check_output(recording, path, overwrite, needs_tiff=True)
     pictures = _each(
         recording, lambda view, step: np.stack(all_in_focus(view, z_range, step)), notes, progress
     )
@@ -104,6 +104,12 @@ def _shape(recording: Recording) -> tuple[int, ...]:
     return (
         recording.frame_shape if len(recording) == 1 else (len(recording), *recording.frame_shape)
     )
+
+
+def _check_output(recording: Recording, path: Path, overwrite: bool, needs_tiff: bool) -> None:
+    if recording.reads(path):
+        raise InputError(f"{path} holds the holograms themselves: choose another name.")
+    check_field_output(path, overwrite, needs_tiff)
 
 
 def _notes(recording: Recording) -> list[str]:

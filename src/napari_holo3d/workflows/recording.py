@@ -1,13 +1,14 @@
 """Frames together with the settings that turn them into fields."""
 
 import threading
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from napari_holo3d.data.frames import Frames, open_frames
+from napari_holo3d.data.frames import Frames, image_paths, open_frames
 from napari_holo3d.data.image_files import Images
 from napari_holo3d.errors import InputError, UnreadableFrameError
 from napari_holo3d.optics.background import (
@@ -44,6 +45,11 @@ class Recording:
         self._lock = threading.Lock()
         self._latest: tuple[int, Refocuser] | None = None
         self._background_lock = threading.Lock()
+        self._files = [each.path for each in frames.sources] if isinstance(frames, Frames) else []
+        self._background_files = {
+            file for each in settings.background for file in image_paths(Path(each))
+        }
+        self._is_mixed = not self._background_files.issuperset(self._files)
         self._given = self._given_background() if settings.background else None
         self._own: RunBackground | None = None
         self.background_method: BackgroundMethod = "estimated from each frame"
@@ -77,6 +83,15 @@ class Recording:
         """Whether more frames at the end would leave a hologram's background as it is."""
         own = self.settings.sample == "flowing" and not self.settings.background
         return not own or window_of(index, 10**12).stop <= len(self)
+
+    def is_background(self, index: int) -> bool:
+        """Whether a hologram is of the given background, and lies among those of the sample."""
+        return self._is_mixed and self._files[index * self.frames_each] in self._background_files
+
+    def reads(self, path: Path) -> bool:
+        """Whether a file holds any of its frames, or of its background's."""
+        files = filter(Path.exists, {*self._files, *self._background_files})
+        return path.exists() and any(map(path.samefile, files))
 
     def first_frame(self, index: int) -> NDArray[Any]:
         """A hologram as the camera recorded it."""

@@ -19,10 +19,12 @@ from napari_holo3d.analysis.concentrations import three_figures
 from napari_holo3d.analysis.drawing import as_png
 from napari_holo3d.analysis.scores import Scores
 from napari_holo3d.data.files import check_output_folder, write_text
+from napari_holo3d.data.frames import PathLike
 from napari_holo3d.data.pictures import png_of
 from napari_holo3d.data.project import Project
 from napari_holo3d.data.tables import write_csv
 from napari_holo3d.progress import Progress, silent
+from napari_holo3d.wording import counted
 from napari_holo3d.workflows.counting import Counts
 
 _EXAMPLES = 8
@@ -31,11 +33,12 @@ _EXAMPLES = 8
 def write_report(
     project: Project,
     counts: Counts,
-    folder: Path,
+    folder: PathLike,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> None:
-    check_output_folder(folder, overwrite)
+    """Write `report.html` and `summary.csv`."""
+    check_output_folder(folder := Path(folder), overwrite)
     progress(0, 1, "Drawing the report")
     objects, classes, summary = counts.objects, project.classes, counts.summary
     # An object's middle view is the farthest from the frame's edges.
@@ -113,7 +116,7 @@ def _facts(project: Project, counts: Counts) -> Iterator[tuple[str, str]]:
             size = f"{own.width_px.iloc[0]} × {own.height_px.iloc[0]} pixels"
             yield (
                 f"Run {run.name}",
-                f"{len(own)} frames of {size}, searched from {near:g} to {far:g} µm",
+                f"{counted(len(own), 'frame')} of {size}, searched from {near:g} to {far:g} µm",
             )
             yield "Its settings", listed(asdict(run.settings))
     yield "Sampling", listed(asdict(counts.sampling))

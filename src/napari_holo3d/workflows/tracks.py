@@ -6,6 +6,7 @@ import pandas as pd
 from napari_holo3d.analysis.tracking import track
 from napari_holo3d.data.project import Project
 from napari_holo3d.progress import Progress, silent
+from napari_holo3d.wording import counted
 
 # Autofocus is about this good, as a share of the searched range.
 _DEPTH_ERROR = 1 / 40
@@ -48,9 +49,10 @@ def track_project(project: Project, progress: Progress = silent) -> str:
     objects = find_tracks(project, progress)
     project.placements.set_tracks(objects[["object_id", "track_id", "stuck"]])
     stuck, strays = objects.stuck.sum(), (objects.track_id.isna() & ~objects.stuck).sum()
+    tracks = counted(objects.track_id.nunique(), "track")
     return (
-        f"{objects.track_id.nunique()} tracks from {len(objects)} detections, of which {stuck} "
-        f"are stuck, and {strays} were seen only once where they should have recurred."
+        f"{tracks} from {counted(len(objects), 'detection')}. "
+        f"Stuck: {stuck}. Seen only once where they should have recurred: {strays}."
     )
 
 

@@ -15,6 +15,7 @@ from napari_holo3d.gui.session.state import State
 from napari_holo3d.optics.pictures import plane_strip, scattered_volume, strip_step_um, unwrap_phase
 from napari_holo3d.optics.twin import twin_free_crop
 from napari_holo3d.progress import Progress
+from napari_holo3d.wording import counted
 from napari_holo3d.workflows import editing
 from napari_holo3d.workflows.detection import DetectionSummary, detect_run
 from napari_holo3d.workflows.runs import Run
@@ -22,7 +23,7 @@ from napari_holo3d.workflows.runs import Run
 T = TypeVar("T")
 
 
-def _counted(object_ids: Sequence[str], progress: Progress) -> Iterator[str]:
+def _stepping(object_ids: Sequence[str], progress: Progress) -> Iterator[str]:
     for done, object_id in enumerate(object_ids):
         progress(done, len(object_ids), "Focusing")
         yield object_id
@@ -131,8 +132,8 @@ class Editing:
             run = self._state.need_run()
             self._jobs.start(
                 "Focusing",
-                lambda progress: editing.autofocus_objects(run, _counted(ids, progress), range_um),
-                lambda _: self._jobs.say(f"Focused {len(ids)} objects."),
+                lambda progress: editing.autofocus_objects(run, _stepping(ids, progress), range_um),
+                lambda _: self._jobs.say(f"Focused {counted(len(ids), 'object')}."),
                 self._state.refresh,
             )
 

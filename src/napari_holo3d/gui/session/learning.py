@@ -13,6 +13,7 @@ from napari_holo3d.errors import InputError
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.learn.model import Model, load_model
 from napari_holo3d.progress import Progress
+from napari_holo3d.wording import counted
 from napari_holo3d.workflows.classification import classify_objects
 from napari_holo3d.workflows.export import EXPORTS
 from napari_holo3d.workflows.training import Epoch, Training, train_project
@@ -140,7 +141,7 @@ class Learning:
             self._jobs.start(
                 "Exporting",
                 lambda progress: EXPORTS[file_format](project, path, True, progress),
-                lambda count: self._jobs.say(f"Saved {count} objects as {path}."),
+                lambda count: self._jobs.say(f"Saved {counted(count, 'object')} as {path}."),
             )
 
     def _need_model(self) -> Model:
