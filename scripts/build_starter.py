@@ -16,6 +16,7 @@ from napari_holo3d.simulation.crops import CULTURE_SHARES, simulate_crop
 from napari_holo3d.simulation.microscope import Microscope
 from napari_holo3d.simulation.sample import SAMPLE_OPTICS
 from napari_holo3d.simulation.specimens import CLASS_NAMES
+from napari_holo3d.specs import DEFAULT_CLASSES
 
 COUNT, HELD_OUT, EPOCHS = 32_000, 1_000, 16
 WAVELENGTHS_UM = (0.45, 0.532, 0.65, 0.78)
@@ -41,7 +42,8 @@ def main():
 
     volume = architecture_named("fast3d").volume(Volume.across(64, 128, SAMPLE_OPTICS))
     origin = f"trained on {COUNT - HELD_OUT} simulated objects and no real one"
-    card = ModelCard("fast3d", CLASS_NAMES, SAMPLE_OPTICS, volume, origin, simulated=True)
+    cells = {each.name: each.cells for each in DEFAULT_CLASSES}
+    card = ModelCard("fast3d", CLASS_NAMES, SAMPLE_OPTICS, volume, origin, True, cells)
     rng = np.random.default_rng(0)
     targets = rng.choice(len(CLASS_NAMES), COUNT, p=CULTURE_SHARES)
     examples = Examples.of(simulated_crops(targets, rng), targets, volume)

@@ -24,7 +24,7 @@ def test_intervals_cover_the_truth_and_the_correction_removes_the_bias(monkeypat
     plain, corrected, as_classified = [], [], []
     for _ in range(1000):
         labels, predictions, views, sampled = classified_events(rng, MIXTURE, CONFUSION, 800, 200)
-        spread = dispersion(rng.integers(0, 400, len(views)), views, 400)
+        spread = dispersion(rng.integers(0, 400, len(views)), np.arange(len(views)), views, 400)
         parts = views[labels == 6], views
         plain.append([weighted_count(part, views.mean(), spread) for part in parts])
         confusion = np.zeros((7, 7))
@@ -52,6 +52,7 @@ def test_intervals_cover_the_truth_and_the_correction_removes_the_bias(monkeypat
 def test_objects_that_recur_unnoticed_widen_the_interval():
     rng = np.random.default_rng(0)
     spreads = [
-        dispersion(rng.integers(0, 600, 100).repeat(6), np.ones(600), 600) for _ in range(200)
+        dispersion(rng.integers(0, 600, 100).repeat(6), np.arange(600), np.ones(600), 600)
+        for _ in range(200)
     ]
     assert np.mean(spreads) == pytest.approx(6, rel=0.1)

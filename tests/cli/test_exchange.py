@@ -1,11 +1,12 @@
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from discs import drifting, write_frames
-from napari_holo3d import Project, load_model
+from discs import OPTICS, drifting, write_frames
+from napari_holo3d import Optics, Project, load_model
 from napari_holo3d.workflows.runs import open_run
 from shapes import shape_crops
 
@@ -37,6 +38,17 @@ def test_crops_come_back_from_their_folders_with_phase_optics_and_names(holo3d, 
             )
     assert len(ours) == 11
     assert ours == theirs
+
+
+def test_crops_from_two_instruments_come_back_with_their_own_optics(holo3d, shapes):
+    crops, labels = shape_crops(4, seed=1)
+    np.savez("more.npz", crops=crops, labels=labels)
+    holo3d("import more.npz --project first --wavelength-um 0.5 --pixel-um 0.7 --medium-index 1")
+    holo3d("export first --format crops --out mixed")
+    holo3d("import mixed --project second")
+    with Project.open("second") as second:
+        found = Counter(second.crops.of(each).optics for each in second.object_ids())
+    assert found == {OPTICS: 12, Optics(0.5, 0.7, 1): 4}
 
 
 def test_labels_edited_in_a_spreadsheet_come_back_all_or_none(holo3d, shapes):

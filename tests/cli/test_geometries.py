@@ -85,3 +85,13 @@ def test_the_phase_study_writes_its_table_and_figures_and_resumes(holo3d, tmp_pa
     table = pd.read_csv("study/accuracy.csv", index_col="model")
     assert table.fair_test.between(0, 1).sum() == 3
     assert (tmp_path / "study/phase2d-rotations/test/classes.csv").exists()
+
+
+def test_a_run_of_unknown_steps_is_not_taken_for_one_hologram(holo3d):
+    phase = np.indices((64, 64)).sum(0) / 5
+    steps = np.radians([0, 100, 230] * 3)[:, None, None]
+    np.save("run.npy", 100 + 60 * np.cos(phase - steps))
+    line = "reconstruct run.npy --geometry phase-shift --z-um 0 --optics optics.toml --out a.npy"
+    assert "--step-count" in holo3d(line, status=1).err
+    holo3d(f"{line} --step-count 3")
+    assert np.load("a.npy").shape == (3, 64, 64)

@@ -62,7 +62,7 @@ def test_a_focus_beyond_the_range_is_not_reported_as_found(holo3d):
     write_frames(Path("run"), [hologram(PAIR)])
     out, err = holo3d("focus run --z-range-um 55 80 --optics optics.toml")
     assert out.endswith(",0,nan,0\n")
-    assert "widen the range" in err
+    assert "widen it" in err
 
 
 def test_detect_resumes_with_the_settings_in_the_project(holo3d):

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scipy.stats import chi2
 
 from discs import PAIR, SHAPE, drifting, hologram, write_frames
 from napari_holo3d import Project
-from napari_holo3d.specs import Sampling
+from napari_holo3d.specs import ObjectClass, Sampling
 from napari_holo3d.workflows.counting import count_project
 
 FRAMES = 12
@@ -144,3 +145,41 @@ def test_moved_frames_count_once_and_their_namesakes_anew(holo3d):
     shutil.rmtree("moved")
     holo3d(f"detect {write_frames(Path('next'), frames[3:])} {DETECT}")
     assert total(holo3d)["count"] == 6
+
+
+def test_still_objects_count_beside_a_moving_one_or_are_warned_of(holo3d):
+    still = [(40, 40), (40, 130), (40, 215)]
+    write_frames(Path("run"), [hologram([*still, (140, 30 + 20 * n)], n) for n in range(10)])
+    holo3d(f"detect run {DETECT}")
+    assert "3 still objects" in holo3d("report q --out first").err
+    holo3d(f"detect run --sample still {DETECT}")
+    assert "still objects" not in holo3d("report q --out second").err
+    assert total(holo3d).per_ml == pytest.approx(4 / FRAME_ML)
+
+
+def test_objects_that_stay_through_a_run_get_the_poisson_interval(holo3d):
+    write_frames(Path("slide"), [hologram(PAIR, seed) for seed in range(30)])
+    holo3d(f"detect slide --sample still {DETECT}")
+    assert total(holo3d).per_ml_high == pytest.approx(chi2.ppf(0.975, 6) / 2 / FRAME_ML)
+
+
+def test_each_folder_is_a_run_with_its_own_background(holo3d):
+    write_frames(Path("a"), drifting(8))
+    write_frames(Path("b"), [frame[:180] for frame in drifting(9)])
+    assert "17 objects in 17 frames." in holo3d(f"detect b a {DETECT}").out
+    with Project.open("q") as project:
+        assert [(run.name, run.frame_count) for run in project.runs.all()] == [("a", 8), ("b", 9)]
+
+
+def test_a_model_brings_its_classes_and_their_cells(holo3d):
+    write_frames(Path("run"), [hologram(PAIR)])
+    holo3d(f"detect run {DETECT}")
+    with Project.open("q") as project:
+        project.class_list.set(
+            [ObjectClass("pair", 2, "#ff0000"), ObjectClass("duo", 2, "#00ff00")]
+        )
+        project.labels.set(dict(zip(project.object_ids(), ["pair", "duo"], strict=True)))
+    holo3d("train q --init starter --out own.safetensors")
+    shutil.rmtree("q")
+    assert "classes are now" in holo3d(f"detect run --model own.safetensors {DETECT}").out
+    assert total(holo3d).cells_per_ml == pytest.approx(4 / FRAME_ML)

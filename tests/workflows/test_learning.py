@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from napari_holo3d import InputError, Optics, Project
+from napari_holo3d import InputError, Optics, Project, load_model
 from napari_holo3d.data.crops import Crop
 from napari_holo3d.errors import Cancelled
 from napari_holo3d.learn.training import recipe_for
@@ -61,6 +61,16 @@ def test_predictions_never_become_labels_or_training_examples(trained):
     assert project.objects.label.equals(before)
     assert project.objects.prediction[1] == "rod"
     assert "39 labels" in train_project(project, init=training.model).model.description
+
+
+def test_a_model_sees_no_further_out_than_its_training_crops_reached(trained):
+    model = train_project(trained[0], init=load_model("starter")).model
+    crops = shape_crops(6, seed=2)[0]
+    wider = np.random.default_rng(0).uniform(0, 1, (6, 2, 96, 96))
+    wider[..., 32:64, 32:64] = crops
+    np.testing.assert_allclose(
+        model.predict(wider, OPTICS), model.predict(crops, OPTICS), atol=1e-5
+    )
 
 
 def test_a_model_starts_another_with_other_classes_but_not_another_network(trained, project):

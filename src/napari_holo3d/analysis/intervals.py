@@ -40,18 +40,22 @@ def weighted_count(weights: Array, typical: float, dispersion: float = 1.0) -> E
     return Estimate(float(total), quantile(0.025, total, variance), high)
 
 
-def dispersion(frames: NDArray[np.intp], weights: Array, frame_count: int) -> float:
+def dispersion(
+    frames: NDArray[np.intp], events: NDArray[np.intp], weights: Array, frame_count: int
+) -> float:
     """How many times too small the Poisson variance is, judged from blocks of frames.
 
     It is 1 unless the blocks differ beyond doubt, as they do where objects recur unnoticed or come
-    in bursts. `frames` holds each event's place among the `frame_count` frames.
+    in bursts. Each detection has a place among the `frame_count` frames, the number of its event
+    from 0, and its share of that event's weight.
     """
     blocks = min(_BLOCKS, frame_count // _LEAST_BLOCK_FRAMES)
     if blocks < 3 or not len(weights):
         return 1.0
     sums = np.bincount(frames * blocks // frame_count, weights, blocks)
     shares = np.bincount(np.arange(frame_count) * blocks // frame_count) / frame_count
-    chi_squared = (np.square(sums - shares * sums.sum()) / shares).sum() / np.square(weights).sum()
+    variance = np.square(np.bincount(events, weights)).sum()
+    chi_squared = (np.square(sums - shares * sums.sum()) / shares).sum() / variance
     return chi_squared / (blocks - 1) if chi_squared > stats.chi2.ppf(0.9, blocks - 1) else 1.0
 
 

@@ -19,10 +19,13 @@ _STILL_PX, _LEAST_STILL_FRAMES, _STILL_SLIDE_SHARE = 2.0, 3, 0.8
 _BORDER_PX = 32
 
 
-def track(objects: pd.DataFrame, shape: tuple[int, int], depth_error_um: float) -> pd.DataFrame:
+def track(
+    objects: pd.DataFrame, shape: tuple[int, int], depth_error_um: float, still: bool = False
+) -> pd.DataFrame:
     """`track` and `stuck` for one run's `frame, y_px, x_px, z_um`, with frames counted one by one.
 
     `track` is -1 for a stuck object, and for a lone detection that should have been seen again.
+    In a `still` sample, what stays put is not stuck.
     """
     ordered = objects.sort_values("frame", kind="stable")
     places = _still_places(ordered, depth_error_um)
@@ -35,6 +38,9 @@ def track(objects: pd.DataFrame, shape: tuple[int, int], depth_error_um: float) 
         tracks[~stuck] = np.where(_is_stray(moving, linked, flow, shape), -1, linked)
     else:
         tracks[~stuck] = np.arange(len(moving))
+    if still:
+        tracks[stuck] = len(tracks) + places[stuck]
+        stuck[:] = False
     tracks[tracks >= 0] = pd.factorize(tracks[tracks >= 0])[0]
     return pd.DataFrame({"track": tracks, "stuck": stuck}, ordered.index).loc[objects.index]
 

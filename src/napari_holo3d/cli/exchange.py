@@ -1,6 +1,7 @@
 """The commands that move objects into and out of a project."""
 
 from pathlib import Path
+from statistics import mode
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -44,10 +45,13 @@ def import_(
         return
     if not options.any_given and (beside := inputs[0] / "optics.toml").is_file():
         options = OpticsOptions(optics_file=beside)
-    optics = options.optics(stored_settings(folder))
-    tell(f"Optics: {optics}.")
     with progress_bar() as progress:
         crops = read_labelled_crops(inputs, progress)
+        if options.any_given or not all(crop.optics for crop in crops):
+            optics = options.optics(stored_settings(folder))
+        else:
+            optics = mode(crop.optics for crop in crops if crop.optics)
+        tell(f"Optics: {optics}.")
         if crop_px is None and not is_project(folder):
             crop_px = fitting_crop_px(crops)
         with filling_project(folder, crop_px) as project:

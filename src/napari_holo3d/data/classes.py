@@ -2,7 +2,7 @@
 
 import colorsys
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from napari_holo3d.data.database import IN_LIST, Database, as_list
 from napari_holo3d.errors import InputError
-from napari_holo3d.specs import ObjectClass
+from napari_holo3d.specs import DEFAULT_CLASSES, ObjectClass
 
 _HUE_STEP = 0.382  # the golden angle keeps any number of colours apart
 
@@ -59,6 +59,27 @@ class ClassStore:
         classes = self.all()
         self.set([*classes, ObjectClass(name.strip(), cells, colour_at(len(classes)))])
 
+    def admit(self, cells: Mapping[str, int]) -> list[str]:
+        """Add a class for each of these names that has none, and say what changed.
+
+        Wholly other names replace the default classes, if those have never been labels.
+        """
+        kept, known = self.all(), self._present_names()
+        given = {name.casefold(): name for name in reversed(list(cells))}
+        new = [name for name in reversed(given.values()) if name.casefold() not in known]
+        if not new:
+            return []
+        if len(new) == len(given) and kept == DEFAULT_CLASSES and not self.in_use():
+            kept = ()
+        added = [
+            ObjectClass(name, cells[name], colour_at(at)) for at, name in enumerate(new, len(kept))
+        ]
+        self.set([*kept, *added])
+        notes = [f"The project's classes {'now include' if kept else 'are now'} {', '.join(new)}."]
+        if not any(each.cells for each in added):
+            notes += ["A new class has no cells: to count them, set its number in Label > Classes."]
+        return notes
+
     def rename(self, name: str, new_name: str) -> None:
         """Labels, history, and the predictions of old and new models all follow."""
         with self._database.transaction():
@@ -83,19 +104,16 @@ class ClassStore:
         self, names: Sequence[str], probabilities: NDArray[np.floating]
     ) -> tuple[list[str], NDArray[np.floating]]:
         """A model's classes and probabilities, after the renaming and merging since it was made."""
-        present = self._former_names()
-        renamed = [present.get(name, name) for name in names]
+        present = self._present_names()
+        renamed = [present.get(name.casefold(), name) for name in names]
         distinct = list(dict.fromkeys(renamed))
         return distinct, probabilities @ (np.array(renamed)[:, None] == distinct)
 
     def named(self, text: str) -> str:
         """The class that a name stands for, or once did, in any letter case."""
-        names = {each.name.casefold(): each.name for each in self.all()}
-        former = {old.casefold(): new for old, new in self._former_names().items()}
-        if (name := (former | names).get(str(text).strip().casefold())) is None:
-            raise InputError(
-                f"{text!r} is not a class here: use one of {', '.join(names.values())}."
-            )
+        if (name := self._present_names().get(str(text).strip().casefold())) is None:
+            names = ", ".join(each.name for each in self.all())
+            raise InputError(f"{text!r} is not a class here: use one of {names}.")
         return name
 
     def nearest(self, cells: int) -> str:
@@ -114,8 +132,11 @@ class ClassStore:
         )
         return frozenset(name for (name,) in rows)
 
-    def _former_names(self) -> dict[str, str]:
-        return dict(self._database.execute("SELECT former, name FROM former_names"))
+    def _present_names(self) -> dict[str, str]:
+        """By each name that a class has or has had, in lower case."""
+        former = self._database.execute("SELECT former, name FROM former_names")
+        pairs = [*former, *((each.name, each.name) for each in self.all())]
+        return {old.casefold(): name for old, name in pairs}
 
     def _retire(self, name: str, successor: str) -> None:
         for sql in (

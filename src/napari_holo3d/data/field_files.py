@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from napari_holo3d.data.files import check_output, writing
 from napari_holo3d.data.image_files import TIFF_SUFFIXES
+from napari_holo3d.data.metadata import LIGHT_KEYS
 from napari_holo3d.errors import InputError
+from napari_holo3d.specs import Optics
 
 
 def check_field_output(path: Path, overwrite: bool, needs_tiff: bool = False) -> None:
@@ -41,10 +43,10 @@ def write_channels(
     pictures: Iterable[ArrayLike],
     shape: tuple[int, ...],
     names: Sequence[str],
-    pixel_um: float,
+    optics: Optics,
     overwrite: bool = False,
 ) -> None:
-    """Write `(channels, H, W)` pictures as an ImageJ hyperstack, with its scale."""
+    """Write `(channels, H, W)` pictures as an ImageJ hyperstack, with its optics."""
     each = (len(names), *shape[-2:])
     planes = (
         plane.astype(np.float32) for picture in pictures for plane in np.broadcast_to(picture, each)
@@ -56,11 +58,12 @@ def write_channels(
             shape=(*shape[:-2], *each),
             dtype=np.float32,
             imagej=True,
-            resolution=(1 / pixel_um, 1 / pixel_um),
+            resolution=(1 / optics.pixel_um,) * 2,
             metadata={
                 "axes": "TCYX" if len(shape) > 2 else "CYX",
                 "unit": "um",
                 "mode": "grayscale",
+                **{key: getattr(optics, key) for key in LIGHT_KEYS},
                 "Labels": list(names) * int(np.prod(shape[:-2])),
             },
         )

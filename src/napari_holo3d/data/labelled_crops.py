@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from napari_holo3d.data import image_files
 from napari_holo3d.data.frames import PathLike, natural_order
+from napari_holo3d.data.metadata import optics_in
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
+from napari_holo3d.specs import Optics
 
 UNLABELLED_FOLDER = "_unlabelled"
 
@@ -24,6 +26,7 @@ class LabelledCrop(NamedTuple):
     label: str
     path: Path
     has_phase: bool = True
+    optics: Optics | None = None
 
 
 def read_labelled_crops(
@@ -89,9 +92,10 @@ def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
         progress(done, len(paths), "Reading the crops")
         with image_files.reading(path):
             image, has_phase = _read_crop(path)
-        crops.append(
-            LabelledCrop(_checked(image, path), unquote(path.parent.name).strip(), path, has_phase)
-        )
+            recorded = optics_in(path)
+            optics = Optics(**recorded) if "medium_index" in recorded else None
+        label = unquote(path.parent.name).strip()
+        crops.append(LabelledCrop(_checked(image, path), label, path, has_phase, optics))
     return crops
 
 

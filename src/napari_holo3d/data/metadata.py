@@ -27,6 +27,7 @@ _UM_IN = {
     "mm": 1e3,
     "m": 1e6,
 }
+LIGHT_KEYS = ("wavelength_um", "medium_index")  # as this package writes them in ImageJ files
 _LOSSLESS_CODECS = ("ffv1", "ffvhuff", "huffyuv", "png", "rawvideo", "utvideo")
 _LISST_SHAPE, _LISST_OPTICS = (1200, 1600), {"wavelength_um": 0.658, "pixel_um": 4.4}
 
@@ -47,8 +48,10 @@ def _of_tiff(path: Path) -> dict[str, float]:
     with tifffile.TiffFile(path) as tiff:
         if tiff.ome_metadata:
             return _of_ome(ElementTree.fromstring(tiff.ome_metadata))
-        if (unit := (tiff.imagej_metadata or {}).get("unit")) in _UM_IN:
-            return {"pixel_um": _UM_IN[unit] / tiff.pages.first.resolution[0]}
+        tags = tiff.imagej_metadata or {}
+        if (unit := tags.get("unit")) in _UM_IN:
+            light = {key: float(tags[key]) for key in LIGHT_KEYS if key in tags}
+            return light | {"pixel_um": _UM_IN[unit] / tiff.pages.first.resolution[0]}
     return {}
 
 

@@ -127,6 +127,14 @@ class RunStore:
         sql = "SELECT note FROM frames WHERE status = 'skipped' ORDER BY number"
         return [note for (note,) in self._database.execute(sql)]
 
+    def warnings(self) -> list[str]:
+        """What each run's detection found that bears on its counts."""
+        sql = "SELECT name || ': ' || warning FROM runs WHERE warning NOT NULL ORDER BY run_id"
+        return [text for (text,) in self._database.execute(sql)]
+
+    def set_warning(self, run_id: int, warning: str | None) -> None:
+        self._database.execute("UPDATE runs SET warning = ? WHERE run_id = ?", warning, run_id)
+
     def unsearched_shares(self) -> tuple[float, float]:
         """The shares of all holograms that were skipped, and that are yet to be searched."""
         runs = [run for run in self.all() if run.frame_count]

@@ -29,7 +29,8 @@ CREATE TABLE runs (
     name TEXT NOT NULL,
     settings_id INTEGER NOT NULL REFERENCES settings,
     near_um REAL,
-    far_um REAL
+    far_um REAL,
+    warning TEXT                     -- from its detection, for the report to repeat
 );
 
 CREATE TABLE frames (

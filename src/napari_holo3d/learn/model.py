@@ -33,7 +33,11 @@ _RECORDS = ("curves", "trained_on", "validated_on")
 
 @dataclass(frozen=True)
 class ModelCard:
-    """What a model is and where it came from. `simulated` means that it saw only simulated data."""
+    """What a model is and where it came from.
+
+    `simulated` means that it saw only simulated data. `cells` holds each class's number of cells.
+    `crop_um` is the width of its training crops, where they were too small to fill its volume.
+    """
 
     architecture: str
     classes: tuple[str, ...]
@@ -41,6 +45,8 @@ class ModelCard:
     volume: Volume
     origin: str
     simulated: bool = False
+    cells: dict[str, int] = field(default_factory=dict, hash=False)
+    crop_um: float | None = None
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT_VERSION} | asdict(self), sort_keys=True)
@@ -127,6 +133,12 @@ class Model:
                 f"not {images.dtype} shaped {images.shape}."
             )
         volume.check(images.shape, optics)
+        if self.card.crop_um:  # It has only ever seen empty water further out.
+            margins = (np.subtract(images.shape[2:], self.card.crop_um / optics.pixel_um) / 2).clip(
+                0
+            )
+            rows, columns = (slice(px, -px or None) for px in map(round, margins))
+            images = images[..., rows, columns]
         probabilities = np.empty((len(images), len(self.classes)), np.float32)
         unfamiliar, step = np.empty(len(images), bool), batch_size(volume)
         vectors = np.empty((len(images), self.network.feature_count), np.float32)

@@ -20,6 +20,7 @@ class ClassificationSummary:
     model_name: str
     counts: Counter[str] = field(default_factory=Counter)
     unfamiliar: int = 0
+    notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         classes = ", ".join(f"{name} {count}" for name, count in self.counts.items() if count)
@@ -27,7 +28,7 @@ class ClassificationSummary:
         text += f": {classes}." if classes else "."
         if self.unfamiliar:
             text += f" It flagged {self.unfamiliar} as unlike anything that it was trained on."
-        return text
+        return " ".join([text, *self.notes])
 
 
 def classify_objects(
@@ -36,7 +37,10 @@ def classify_objects(
     object_ids: Iterable[str] | None = None,
     progress: Progress = silent,
 ) -> ClassificationSummary:
-    """Store a model's predictions for some objects, or for all. Labels are left as they are."""
+    """Store a model's predictions for some objects, or for all. Labels are left as they are.
+
+    The project takes on any of the model's classes that it lacks.
+    """
     objects = project.select(object_ids)
     if object_ids is None and objects.empty:
         raise InputError("The project has no objects to classify: detect or import some first.")
@@ -45,6 +49,8 @@ def classify_objects(
             optics = replace(project.runs.get(run_id).settings.optics, pixel_um=pixel_um)
             model.card.volume.check((project.crop_px,) * 2, optics)
     summary = ClassificationSummary(model.name, Counter(dict.fromkeys(model.classes, 0)))
+    cells = {name: model.card.cells.get(name, 0) for name in model.classes}
+    summary.notes = project.class_list.admit(cells)
     project.predictions.add_model(model.model_id, model.name, model.classes)
     for batch in project.crops.batches(objects.object_id.tolist()):
         progress(summary.counts.total(), len(objects), "Classifying")

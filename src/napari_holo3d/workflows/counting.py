@@ -50,15 +50,15 @@ def count_project(
     events = objects.groupby(["event", "name"], dropna=False, as_index=False).agg(
         weight=("event", "size"),
         cells=("cells", "mean"),
-        order=("order", "first"),
         **{name: (name, "first") for name in ("label", "prediction")},
         sampled=("sampled", "any"),
     )
     if by_track:
         events["weight"] = 1
-    whole = events.groupby("event").agg(order=("order", "first"), weight=("weight", "sum"))
-    spread = dispersion(whole.order.to_numpy(int), whole.weight.to_numpy(float), len(frames))
-    volume_ml, method = _volume_ml(project, frames, sampling, len(objects) / max(len(whole), 1))
+    numbers, distinct = pd.factorize(objects.event)
+    shares = 1 / np.bincount(numbers)[numbers] if by_track else np.ones(len(objects))
+    spread = dispersion(objects.order.to_numpy(int), numbers, shares, len(frames))
+    volume_ml, method = _volume_ml(project, frames, sampling, len(objects) / max(len(distinct), 1))
     summary = summary_table(
         events, project.classes, volume_ml and volume_ml / sampling.dilution, spread
     )
@@ -145,18 +145,18 @@ def _notes(
     project: Project, found: pd.DataFrame, objects: pd.DataFrame, spread: float, corrected: bool
 ) -> list[str]:
     guessed = objects[objects.label.isna()]
-    counted = {
-        "detections are of stuck objects, and are left out.": found.stuck.sum(),
-        "detections have no class: classify them to count cells.": objects.name.isna().sum(),
-        "predictions are of objects unlike those that the model knows.": guessed.unfamiliar.sum(),
-        "tracks have views with different labels, and take the commonest.": (
+    numbers = {
+        "Detections of stuck objects, which are left out": found.stuck.sum(),
+        "Detections to classify before cells can be counted": objects.name.isna().sum(),
+        "Predictions of objects unlike those that the model knows": guessed.unfamiliar.sum(),
+        "Tracks with several labels, which take the commonest": (
             found.label.mask(found.unsure).groupby(found.track_id).nunique().gt(1).sum()
             * project.is_tracked
         ),
-        "detections found no focus within the range.": objects.focus_at_limit.sum(),
-        "frames were skipped, and are left out of the volume.": len(project.runs.skipped()),
+        "Detections with no focus within the range": objects.focus_at_limit.sum(),
+        "Skipped frames, which are left out of the volume": len(project.runs.skipped()),
     }
-    notes = [f"{count} {text}" for text, count in counted.items() if count]
+    notes = project.runs.warnings() + [f"{text}: {n}." for text, n in numbers.items() if n]
     if spread > 1:
         notes.append(
             f"Counts vary through the run, so the intervals are {spread**0.5:.1f} times as wide."

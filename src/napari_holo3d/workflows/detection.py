@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
+from operator import add
 
 import pandas as pd
 
@@ -24,6 +25,7 @@ from napari_holo3d.workflows.runs import Run, attach_run, renew_crops
 from napari_holo3d.workflows.searching import search_frames, search_on_cluster
 
 _PROVISIONAL = "provisional"
+_STILL_OVER_MOVING = 2
 
 
 @dataclass
@@ -35,6 +37,9 @@ class DetectionSummary:
     skipped: int = 0
     objects: int = 0
     notes: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "DetectionSummary") -> "DetectionSummary":
+        return DetectionSummary(*map(add, vars(self).values(), vars(other).values()))
 
     def __str__(self) -> str:
         frames = self.searched + self.already_done
@@ -52,12 +57,18 @@ def detect_frames(
     progress: Progress = silent,
     scheduler: str | None = None,
 ) -> DetectionSummary:
-    """Add frames to a project, and search them alone, even where they join a longer run."""
-    run = attach_run(project, Recording(frames, settings, progress), progress)
-    table, given = project.runs.frames(run.run_id), set(frames.sources)
-    sources = list(zip(table.path, table.page, strict=True))[:: run.recording.frames_each]
-    indices = [index for index, source in enumerate(sources) if source in given]
-    return detect_run(run, z_range_um, indices, progress, scheduler)
+    """Add frames to a project, and search them alone, even where they join a longer run.
+
+    Each folder is a run, with its own background and flow.
+    """
+    summary, z_range = DetectionSummary(), DepthRange.of(z_range_um)
+    for own in [frames] if settings.geometry.kind == "phase-shift" else frames.by_folder():
+        run = attach_run(project, Recording(own, settings, progress), progress)
+        table, given = project.runs.frames(run.run_id), set(own.sources)
+        sources = list(zip(table.path, table.page, strict=True))[:: run.recording.frames_each]
+        indices = [index for index, source in enumerate(sources) if source in given]
+        summary += detect_run(run, z_range, indices, progress, scheduler)
+    return summary
 
 
 def detect_run(
@@ -122,18 +133,11 @@ def detect_run(
         )
     if not contrast_known:
         summary.notes.append(str(UnknownContrastError()))
-    settings = run.recording.settings
-    if (
-        1 < len(frames) < MIN_MEDIAN_FRAMES
-        and settings.sample == "flowing"
-        and not settings.background
-    ):
-        summary.notes.append(
-            f"{len(frames)} frames are too few for a median background, so dust and stuck cells "
-            f"count in each: give a background, or at least {MIN_MEDIAN_FRAMES} frames."
-        )
-    if summary.objects < len(wanted) and run.recording.background_method == "median of the run":
-        summary.notes += _still_objects_note(run, z_range, summary.objects)
+    if len(wanted) > 1 or not summary.objects:
+        warning = _background_warning(run, z_range, summary.objects / max(len(wanted), 1))
+        if len(wanted) > 1:  # One frame says too little of its run.
+            project.runs.set_warning(run.run_id, warning)
+        summary.notes += [warning] if warning else []
     return summary
 
 
@@ -164,15 +168,25 @@ def _search_keys(
     return keys
 
 
-def _still_objects_note(run: Run, z_range: DepthRange, moving: int) -> list[str]:
+def _background_warning(run: Run, z_range: DepthRange, moving_a_frame: float) -> str | None:
     """A still slide vanishes into its own median, as dust should. Only the user knows which."""
-    settings, distance_um = run.recording.settings, run.recording.settings.beam.source_distance_um
-    background = Refocuser(run.recording.background(0), settings.optics, None, None, distance_um)
+    recording, settings = run.recording, run.recording.settings
+    if settings.sample == "still" or settings.background or len(recording) == 1:
+        return None
+    if len(recording) < MIN_MEDIAN_FRAMES:
+        return (
+            f"{len(recording)} frames are too few for a median background, so dust and stuck cells "
+            f"count in each: give a background, or at least {MIN_MEDIAN_FRAMES} frames."
+        )
+    if recording.background_method != "median of the run":
+        return None
+    distance_um = settings.beam.source_distance_um
+    background = Refocuser(recording.background(0), settings.optics, None, None, distance_um)
     still = len(detect_objects(background, z_range, run.project.crop_px).table)
-    if not still:
-        return []
-    return [
-        f"{'Little' if moving else 'Nothing'} moves in these frames, and {still} still objects "
-        "were taken for dust and left in the background: to keep them, set the sample to still "
-        "(--sample still), or give a background."
-    ]
+    if still <= _STILL_OVER_MOVING * moving_a_frame:
+        return None
+    return (
+        f"{'Little' if moving_a_frame else 'Nothing'} moves in these frames, and {still} still "
+        "objects were taken for dust and left in the background: to keep them, set the sample to "
+        "still (--sample still), or give a background."
+    )

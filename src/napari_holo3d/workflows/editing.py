@@ -60,8 +60,10 @@ def _place(
     moves = {}
     for object_id in object_ids:
         frame_id, old = run.project.placements.of(object_id)
+        if frame_id is None:
+            raise InputError("An imported crop has no frame, so it can't be moved or refocused.")
         if frame_id not in run.frame_ids:
-            raise InputError("This object has no frame in the open run, so it can't be cut again.")
+            raise InputError("This object is from another run: choose that run under Load first.")
         view = run.recording.view(run.frame_ids.index(frame_id))
         new = change(object_id, view, old)
         if new != old:

@@ -56,8 +56,9 @@ def export_crops(
         crop = project.crops.of(object_id)
         every_optics.add(crop.optics)
         path = folder / (UNLABELLED_FOLDER if pd.isna(name) else name) / f"{object_id}.tif"
-        names_of_channels, pixel_um = ("amplitude", "phase"), crop.optics.pixel_um
-        write_channels(path, [crop.image], crop.image.shape[1:], names_of_channels, pixel_um)
+        write_channels(
+            path, [crop.image], crop.image.shape[1:], ("amplitude", "phase"), crop.optics
+        )
     write_csv(objects, folder / "objects.csv", overwrite)
     if len(every_optics) == 1:
         write_optics(folder / "optics.toml", every_optics.pop(), overwrite)

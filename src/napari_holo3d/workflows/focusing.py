@@ -45,7 +45,7 @@ def focus_frames(
         if focus.at_limit:
             return row._replace(
                 note=f"{recording.frame_name(index)} is sharpest at an end of the range "
-                f"({focus.z_um:g} µm), so no focus was found: widen the range."
+                f"({focus.z_um:g} µm), so no focus was found: widen it, unless the frame is empty."
             )
         return row._replace(z_um=focus.z_um, focus_quality=focus.quality)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from napari_holo3d.data.frames import open_frames
 from napari_holo3d.data.image_files import Images
+from napari_holo3d.errors import InputError
 from napari_holo3d.optics.background import checked_frame, without_tilt
 from napari_holo3d.optics.common_light import common_light
 from napari_holo3d.optics.device import to_tensor
@@ -15,6 +16,8 @@ from napari_holo3d.optics.off_axis import SideBand
 from napari_holo3d.optics.phase_shift import checked_steps, estimate_steps, object_wave
 from napari_holo3d.specs import Geometry
 from napari_holo3d.workflows.backgrounds import spread_over
+
+_MOST_SCAN_DEG = 500
 
 
 class Holograms:
@@ -45,9 +48,13 @@ class Holograms:
     def _from_steps(self, frames: list[NDArray[Any]]) -> torch.Tensor:
         images = checked_steps(frames)
         if not self.steps_deg:
-            self.steps_deg = tuple(
-                0 - s if self.geometry.flip else s for s in estimate_steps(images)
-            )
+            steps = estimate_steps(images)
+            if not self.geometry.step_count and max(map(abs, steps)) > _MOST_SCAN_DEG:
+                raise InputError(
+                    f"The steps of these {len(images)} frames go round more than once, as those of "
+                    "several holograms would: give the frames in each (--step-count)."
+                )
+            self.steps_deg = tuple(0 - s if self.geometry.flip else s for s in steps)
         wave = object_wave(images, self.steps_deg, self._reference)
         return without_tilt(wave) if self.geometry.remove_tilt else wave
 

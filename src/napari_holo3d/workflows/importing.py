@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_holo3d.data.classes import colour_at
 from napari_holo3d.data.crops import Crop
 from napari_holo3d.data.label_files import read_labels
 from napari_holo3d.data.labelled_crops import LabelledCrop
 from napari_holo3d.data.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.specs import CROP_LIMITS_PX, DEFAULT_CLASSES, ObjectClass, Optics, RunSettings
+from napari_holo3d.specs import CROP_LIMITS_PX, Optics, RunSettings
 from napari_holo3d.wording import counted
 
 
@@ -42,7 +41,11 @@ def fitting_crop_px(crops: Sequence[LabelledCrop]) -> int:
 def import_crops(
     project: Project, crops: Sequence[LabelledCrop], optics: Optics, progress: Progress = silent
 ) -> ImportSummary:
-    """Add crops with their labels: all or none, as one step to undo, and none of them twice."""
+    """Add crops with their labels: all or none, as one step to undo, and none of them twice.
+
+    Crops whose files give several optics each keep their own, since no one set could be right.
+    """
+    is_mixed = len({crop.optics for crop in crops} - {None}) > 1
     side, settings = project.crop_px, RunSettings(optics)
     largest = max(crops, key=lambda crop: max(crop.image.shape))
     if (largest_px := max(largest.image.shape)) > side:
@@ -55,13 +58,17 @@ def import_crops(
         for done, crop in enumerate(crops):
             progress(done, len(crops), "Importing")
             image = _padded(crop.image, side)
-            yield Crop(image, settings), names[crop.label.casefold()], str(crop.path)
+            own = RunSettings(crop.optics) if is_mixed and crop.optics else settings
+            yield Crop(image, own), names[crop.label], str(crop.path)
 
     with project.transaction():
-        notes = _admit_classes(project, [crop.label for crop in crops])
-        names = {each.name.casefold(): each.name for each in project.classes}
+        labels = sorted(dict.fromkeys(crop.label for crop in crops), key=str.casefold)
+        notes = project.class_list.admit(dict.fromkeys(labels, 0))
+        names = {label: project.class_list.named(label) for label in labels}
         run_id = project.runs.add("imported crops", settings)
         added, already_present = project.placements.import_crops(run_id, rows(names))
+    if is_mixed:
+        notes.append("The crops are from several optics, and each keeps those that its file gives.")
     if grey := sum(not crop.has_phase for crop in crops):
         notes.append(
             f"{grey} crops are grey pictures: each is taken as amplitude over its median, "
@@ -88,23 +95,6 @@ def import_labels(project: Project, path: Path, at_random: bool = False) -> str:
     project.labels.set(changed, picked=not at_random)
     replaced = int(present[list(changed)].notna().sum())
     return f"{counted(len(changed), 'label')} set, replacing {replaced}. Only `label` is read."
-
-
-def _admit_classes(project: Project, labels: Sequence[str]) -> list[str]:
-    """Give the project a class for each label, and say what changed."""
-    given = {label.casefold(): label for label in reversed(labels)}
-    kept = project.classes
-    new = [given[key] for key in sorted(given.keys() - {each.name.casefold() for each in kept})]
-    if not new:
-        return []
-    if len(new) == len(given) and kept == DEFAULT_CLASSES and not project.class_list.in_use():
-        kept = ()
-    added = [ObjectClass(name, 0, colour_at(place)) for place, name in enumerate(new, len(kept))]
-    project.class_list.set([*kept, *added])
-    return [
-        f"The project's classes {'now include' if kept else 'are now'} {', '.join(new)}.",
-        "A new class has no cells: to count them, set its number under Label > Classes.",
-    ]
 
 
 def _padded(image: NDArray[np.float16], side: int) -> NDArray[np.float16]:

@@ -59,6 +59,12 @@ class Labelled:
         return self.projects[0]
 
     @property
+    def cells(self) -> dict[str, int]:
+        """The cells in an object of each class, by the first project that has it."""
+        classes = (each for project in reversed(self.projects) for each in project.classes)
+        return {each.name: each.cells for each in classes if each.name in self.classes}
+
+    @property
     def targets(self) -> list[int]:
         return [self.classes.index(label) for label in self.objects.label]
 

@@ -47,8 +47,8 @@ def reconstruct(
         write_complex(path, _each(recording, field, notes, progress), _shape(recording), overwrite)
     else:
         pictures, names = _each(recording, channels, notes, progress), ("amplitude", "phase")
-        pixel_um = recording.settings.optics_at(z_um).pixel_um
-        write_channels(path, pictures, _shape(recording), names, pixel_um, overwrite)
+        optics = recording.settings.optics_at(z_um)
+        write_channels(path, pictures, _shape(recording), names, optics, overwrite)
     return notes
 
 
@@ -68,10 +68,8 @@ def write_all_in_focus(
     middle_um = sum(z_range) / 2
     if recording.settings.geometry.kind == "point-source":
         notes.append(f"The file's scale is true only at a depth of {middle_um:g} µm.")
-    pixel_um = recording.settings.optics_at(middle_um).pixel_um
-    write_channels(
-        path, pictures, _shape(recording), ("amplitude", "depth_um"), pixel_um, overwrite
-    )
+    optics = recording.settings.optics_at(middle_um)
+    write_channels(path, pictures, _shape(recording), ("amplitude", "depth_um"), optics, overwrite)
     return notes
 
 

@@ -59,7 +59,8 @@ class Recording:
             own = RunBackground(self._raw_hologram, len(self))
             if own.at(0, progress) is not None or own.at(len(self) // 2, progress) is not None:
                 self._own, self.background_method = own, "median of the run"
-        self.frame_shape = self._first_readable_view().shape
+        first = self._first_readable_view()
+        self.frame_shape, self.has_fields = first.shape, first.sensor_field.is_complex()
 
     def __len__(self) -> int:
         return self._holograms.count(self.frames)

@@ -24,15 +24,14 @@ def find_tracks(project: Project, progress: Progress = silent) -> pd.DataFrame:
     for done, (run_id, own) in enumerate(by_run := objects.groupby("run_id")):
         progress(done, len(by_run), "Tracking")
         searched = frames[frames.run_id == run_id].iloc[0]
-        each = project.runs.get(run_id).settings.geometry.frames_each(
-            project.runs.get(run_id).frame_count
-        )
+        run = project.runs.get(run_id)
+        each = run.settings.geometry.frames_each(run.frame_count)
         places = own[["y_px", "x_px", "z_um"]].assign(frame=own.frame.astype(int) // each)
         shape, depth_um = (
             (searched.height_px, searched.width_px),
             searched.far_um - searched.near_um,
         )
-        found = track(places, shape, _DEPTH_ERROR * depth_um)
+        found = track(places, shape, _DEPTH_ERROR * depth_um, run.settings.sample == "still")
         # What a person has vouched for is no stray.
         vouched = (found.track < 0) & ~found.stuck & (own.label.notna() | (own.origin == "added"))
         found.loc[vouched, "track"] = found.track.max() + 1 + np.arange(vouched.sum())

@@ -55,6 +55,8 @@ def train_project(
     origin += ", ".join(each.folder.name for each in labelled.projects)
     origin += f", starting from {init.name}" if init else ""
     card = ModelCard(architecture, labelled.classes, labelled.optics, volume, origin)
+    is_narrow = crop.view_um < volume.view_um - volume.optics.pixel_um
+    card = replace(card, cells=labelled.cells, crop_um=crop.view_um if is_narrow else None)
     recipe = recipe_for(card, init)
     split = labelled.split(recipe.validation_share, seed)
     digests = labelled.digests()

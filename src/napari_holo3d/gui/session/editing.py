@@ -152,13 +152,13 @@ class Editing:
         with self._jobs.reporting():
             ids = self._state.need_selection() if object_ids is None else object_ids
             self._state.need_project().delete(ids)
-            self._jobs.say(f"Deleted {len(ids)} object{'s' * (len(ids) != 1)}. Undo restores.")
+            self._jobs.say(f"Deleted {counted(len(ids), 'object')}. Undo restores.")
         self._state.refresh()
 
     def nudge_focus(self, steps: int) -> None:
         """Move the selected object's focus by some of the strip's planes."""
         if (row := self._state.current) is not None and not self.pending:
-            self.set_depth(row.z_um + steps * self.strip_step_um)
+            self.set_depth(np.nan_to_num(row.z_um) + steps * self.strip_step_um)
 
     def undo(self) -> None:
         self._replay(Project.undo, "Undid", "There is nothing to undo.")

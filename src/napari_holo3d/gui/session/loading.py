@@ -217,13 +217,13 @@ class Loading:
             range_um = (
                 range_um
                 or project.runs.get(run.run_id).z_range_um
-                or sources.suggested_range(run.recording.settings)
+                or sources.suggested_range(run.recording)
             )
             if state.run and state.project is project and state.run.run_id == run.run_id:
                 old, new = state.run.recording.settings, run.recording.settings
                 near, far = sorted(converted_depth(z_um, old, new) for z_um in state.range_um)
                 same_kind = old.geometry.kind == new.geometry.kind
-                range_um = (near, far) if same_kind else sources.suggested_range(new)
+                range_um = (near, far) if same_kind else sources.suggested_range(run.recording)
         self.folder = project.folder
         self._jobs.say(
             opened.problem or " ".join(run.recording.notes if run else ()),

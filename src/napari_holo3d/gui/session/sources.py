@@ -13,6 +13,7 @@ from napari_holo3d.data.image_files import Images
 from napari_holo3d.data.project import Project, is_project
 from napari_holo3d.errors import UnreadableFrameError
 from napari_holo3d.specs import RunSettings
+from napari_holo3d.workflows.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,11 @@ def stored_settings(folder: Path, frames: Images) -> RunSettings | None:
         return next((run.settings for run in project.runs.holding(frames.sources)), None)
 
 
-def suggested_range(settings: RunSettings) -> tuple[float, float]:
+def suggested_range(recording: Recording) -> tuple[float, float]:
     """Somewhere to start: around the depth at which fringes spread over a thousand pixels."""
-    optics = settings.optics
-    if distance_um := settings.geometry.source_distance_um:
+    optics = recording.settings.optics
+    if distance_um := recording.settings.geometry.source_distance_um:
         return 0.5 * distance_um, 0.99 * distance_um
     spread_um = 1000 * optics.pixel_um**2 / optics.medium_wavelength_um
     near_um, far_um = float(f"{spread_um / 10:.1g}"), float(f"{2 * spread_um:.1g}")
-    return (-far_um / 2, far_um / 2) if settings.geometry.gives_fields else (near_um, far_um)
+    return (-far_um / 2, far_um / 2) if recording.has_fields else (near_um, far_um)
