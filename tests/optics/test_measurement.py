@@ -54,12 +54,9 @@ def test_a_preview_shows_a_large_frame_coarsely_and_a_small_part_exactly(optics)
     hologram = np.abs(propagate(1 - 0.9 * ellipse(16, 12), 100, optics)) ** 2
     view = Refocuser(np.pad(hologram, ((800, 1000), (900, 900)), constant_values=1), optics)
     exact = view.amplitude(100)
-    whole, part = (Preview.of(view, box, 150) for box in ((0, 0, 1e9, 1e9), (850, 950, 1000, 1150)))
+    whole, part = (Preview(view, box, 150) for box in ((0, 0, 1e9, 1e9), (850, 950, 1000, 1150)))
     assert whole.coarseness >= 2
-    assert (
-        whole.view.amplitude(100)[round(928 / whole.coarseness), round(1044 / whole.coarseness)]
-        < 0.5
-    )
+    assert whole.amplitude(100)[round(928 / whole.coarseness), round(1044 / whole.coarseness)] < 0.5
     top, left = part.corner_px
-    shown = part.view.amplitude(100)[850 - top : 1000 - top, 950 - left : 1150 - left]
+    shown = part.amplitude(100)[850 - top : 1000 - top, 950 - left : 1150 - left]
     np.testing.assert_allclose(shown, exact[850:1000, 950:1150], atol=0.01)

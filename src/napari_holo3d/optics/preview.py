@@ -1,10 +1,14 @@
 """Quick reconstructions of only what a screen can show, for while the depth is moving."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
 
-from napari_holo3d.optics.kernel import spread_px
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from napari_holo3d.errors import UnknownContrastError
+from napari_holo3d.optics.kernel import kernel_for, spread_px
+from napari_holo3d.optics.propagation import reach_px
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.optics.scattered import Scattered
 
@@ -13,30 +17,47 @@ _MOST_MARGIN_SHARE = 0.4
 _LEAST_SIDE_PX = 64
 
 
-@dataclass(frozen=True)
 class Preview:
-    """Part of a frame from `corner_px` on, with each pixel `coarseness` of the frame's."""
+    """A box (top, left, bottom, right) of a frame, with room for the light that spreads into it.
 
-    view: Refocuser
-    corner_px: tuple[int, int] = (0, 0)
-    coarseness: float = 1.0
+    Its pictures start at `corner_px`, and each pixel is `coarseness` of the frame's. One takes few
+    and whole steps, since each step may wait for the Qt thread to let go of the interpreter.
+    """
 
-    @classmethod
-    def of(cls, view: Refocuser, box_px: tuple[float, ...], farthest_um: float) -> Self:
-        """For a box (top, left, bottom, right), with room for the light that spreads into it."""
-        if math.prod(view.shape) <= _QUICK_PIXELS:
-            return cls(view)
-        top, left, bottom, right = box_px
-        reach = spread_px(view.beam.equivalent_um(farthest_um), view.optics)
+    def __init__(self, view: Refocuser, box_px: tuple[float, ...], farthest_um: float) -> None:
+        self._view, (top, left, bottom, right) = view, box_px
+        farthest_um = view.beam.equivalent_um(farthest_um)
+        reach = spread_px(farthest_um, view.optics)
         margin = min(reach, _MOST_MARGIN_SHARE * max(bottom - top, right - left, 512))
         rows = _within(top - margin, bottom + margin, view.shape[0])
         columns = _within(left - margin, right + margin, view.shape[1])
         light = Scattered(view.sensor_field[rows, columns] - view.surround, view.optics)
-        widest = math.sqrt(light.field.numel() / _ENOUGH_PIXELS)
-        coarseness = light.shrinkage(0.5 / (widest * view.optics.pixel_um))
-        light = light.coarsened(coarseness)
-        coarse = view.showing(light.field + view.surround, light.optics)
-        return cls(coarse, (rows.start, columns.start), coarseness)
+        self.corner_px, self.coarseness = (rows.start, columns.start), 1.0
+        if math.prod(view.shape) > _QUICK_PIXELS:
+            widest = math.sqrt(light.field.numel() / _ENOUGH_PIXELS)
+            self.coarseness = light.shrinkage(0.5 / (widest * view.optics.pixel_um))
+            light = light.coarsened(self.coarseness)
+
+        self._shape = height, width = light.shape
+        spread = min(reach_px(farthest_um, light.optics), _MOST_MARGIN_SHARE * max(height, width))
+        light = light.padded(spread * light.optics.pixel_um)
+        room_px = light.shape[0] - height, light.shape[1] - width
+        self._kernel = kernel_for(light.shape, light.optics, light.field.device, room_px)
+        self._spectrum = torch.fft.fft2(light.field, norm="forward")
+        self._spectrum[0, 0] += view.surround
+
+    def amplitude(self, z_um: float) -> NDArray[np.float32]:
+        return np.abs(self._field(z_um))
+
+    def phase(self, z_um: float) -> NDArray[np.float32]:
+        if not self._view.contrast_known:
+            raise UnknownContrastError
+        return np.angle(self._field(z_um))
+
+    def _field(self, z_um: float) -> NDArray[np.complex64]:
+        spectrum = self._kernel.whole(-self._view.beam.equivalent_um(z_um)).mul_(self._spectrum)
+        field = torch.fft.ifft2(spectrum, norm="forward").cpu().numpy()
+        return field[: self._shape[0], : self._shape[1]]
 
 
 def _within(start: float, stop: float, side: int) -> slice:

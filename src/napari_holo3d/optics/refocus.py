@@ -105,14 +105,6 @@ class Refocuser:
             view._relay = relay
             yield index, view
 
-    def showing(self, sensor_field: torch.Tensor, optics: Optics) -> "Refocuser":
-        """A view of a part of this one's field, or of a coarser one."""
-        view = copy.copy(self)
-        view.sensor_field, view.optics = sensor_field, optics
-        view.shape = sensor_field.shape[0], sensor_field.shape[1]
-        view._wave, view._relay = Wave(sensor_field, optics, self.surround), None
-        return view
-
     @property
     def surround(self) -> complex:
         """The field where there is no object: 1 for an in-line frame."""

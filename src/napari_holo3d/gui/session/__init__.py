@@ -1,5 +1,6 @@
 """The plugin's state and actions, kept outside the widgets so that closing a dock loses nothing."""
 
+import gc
 from typing import TYPE_CHECKING
 
 from psygnal import Signal
@@ -52,12 +53,17 @@ def session_of(viewer: "ViewerModel") -> Session:
     key = id(getattr(viewer, "__wrapped__", viewer))  # each widget gets a proxy of its own
     if key not in _sessions:
         session = _sessions[key] = Session()
+        # A full collection would walk all of torch and napari, and stall the viewer for 0.3 s.
+        # What is frozen can't be freed, so this is not done to a user's own layers.
+        if not viewer.layers:
+            gc.freeze()
         layers = Layers(viewer, session)
 
         def forget() -> None:
             session.closed.disconnect(forget)
             layers.close()
             del _sessions[key]
+            gc.unfreeze()
 
         session.closed.connect(forget)
     return _sessions[key]

@@ -16,8 +16,6 @@ from napari_holo3d.workflows.recording import Recording
 
 Kind = Literal["amplitude", "phase", "all in focus", "hologram", "background"]
 
-_preview = lru_cache(maxsize=1)(Preview.of)
-
 
 @dataclass(frozen=True)
 class Request:
@@ -53,7 +51,8 @@ class Plane:
 def render(
     recording: Recording, index: int, view: Callable[[], Refocuser], request: Request
 ) -> Plane:
-    kind, depth_map_um, coarseness, corner_px = request.kind, None, 1.0, (0, 0)
+    kind, depth_map_um = request.kind, None
+    pixel_um = recording.settings.optics_at(request.z_um).pixel_um
     if kind == "hologram":
         image = displayable(recording.first_frame(index))
     elif kind == "background":
@@ -61,25 +60,38 @@ def render(
     elif kind == "all in focus":
         image, depth_map_um = all_in_focus(view(), request.range_um)
     elif request.moving:
-        preview = _preview(view(), request.visible_px, max(request.range_um, key=abs))
-        coarseness, corner_px = preview.coarseness, preview.corner_px
-        image = _reconstruction(preview.view, request)
+        preview, limits = _preview(view(), request.visible_px, request.range_um, kind)
+        place = preview.coarseness, preview.corner_px
+        image = _picture(preview, kind, request.z_um)
+        return Plane(image, pixel_um, kind, request.z_um, limits, *place)
     else:
         _preview.cache_clear()
         image = _reconstruction(view(), request)
-    pixel_um = recording.settings.optics_at(request.z_um).pixel_um
     limits = _limits(image, kind)
-    return Plane(image, pixel_um, kind, request.z_um, limits, coarseness, corner_px, depth_map_um)
+    return Plane(image, pixel_um, kind, request.z_um, limits, depth_map_um=depth_map_um)
+
+
+@lru_cache(maxsize=1)
+def _preview(
+    view: Refocuser, box_px: tuple[float, ...], range_um: tuple[float, float], kind: Kind
+) -> tuple[Preview, tuple[float, float]]:
+    """With limits that serve for a whole drag."""
+    preview = Preview(view, box_px, max(range_um, key=abs))
+    return preview, _limits(_picture(preview, kind, sum(range_um) / 2), kind)
+
+
+def _picture(view: Refocuser | Preview, kind: Kind, z_um: float) -> NDArray[np.float32]:
+    return view.phase(z_um) if kind == "phase" else view.amplitude(z_um)
 
 
 def _reconstruction(view: Refocuser, request: Request) -> NDArray[np.float32]:
-    z_um, is_phase, at_rest = request.z_um, request.kind == "phase", not request.moving
-    if request.twin_free and at_rest and not view.sensor_field.is_complex():
+    z_um, is_phase = request.z_um, request.kind == "phase"
+    if request.twin_free and not view.sensor_field.is_complex():
         field = twin_free_field(view, z_um)
         image = np.angle(field) if is_phase else np.abs(field)
     else:
-        image = view.phase(z_um) if is_phase else view.amplitude(z_um)
-    return unwrap_phase(image) if is_phase and request.unwrap and at_rest else image
+        image = _picture(view, request.kind, z_um)
+    return unwrap_phase(image) if is_phase and request.unwrap else image
 
 
 def displayable(frame: NDArray[Any]) -> NDArray[Any]:
