@@ -131,9 +131,25 @@ def test_a_still_slide_is_counted(holo3d):
 
 def test_a_background_among_the_frames_is_no_sampled_water(holo3d):
     write_frames(Path("run"), [*drifting(2), hologram([])])
-    told = holo3d(f"detect run --background run/frame_2.png {DETECT}").err
-    assert "frame_2.png: it is the background" in told
+    holo3d(f"detect run {DETECT}")
+    holo3d(f"detect run --background run/frame_2.png {DETECT}")
     assert total(holo3d).per_ml == pytest.approx(1 / FRAME_ML)
+    assert "1 mL of the 1 pumped" in holo3d("report q --out pumped --pumped-ml 1").err
+    Path("run").rename("moved")
+    assert "2 objects in 2 frames" in holo3d("detect moved --z-range-um 50 140 --project q").out
+
+
+def test_folders_keep_their_settings_and_a_bad_one_stops_no_other(holo3d):
+    for name, options in {"a": "", "c": "--wavelength-um 0.6 --sample still"}.items():
+        holo3d(f"detect {write_frames(Path(name), drifting(2))} {options} {DETECT}")
+    Path("b").mkdir()
+    Path("b/broken.png").write_text("no image")
+    told = holo3d("detect a b c --z-range-um 50 140 --project q").out
+    assert "(4 already searched); 1 skipped" in told
+    write_frames(Path("d"), drifting(1))
+    holo3d("detect d --z-range-um 0.05 0.14 --optics optics.toml --project q", status=1)
+    with Project.open("q") as project:
+        assert [run.name for run in project.runs.all()] == ["a", "c"]
 
 
 def test_moved_frames_count_once_and_their_namesakes_anew(holo3d):
@@ -144,6 +160,9 @@ def test_moved_frames_count_once_and_their_namesakes_anew(holo3d):
     assert total(holo3d)["count"] == 3
     shutil.rmtree("moved")
     holo3d(f"detect {write_frames(Path('next'), frames[3:])} {DETECT}")
+    assert total(holo3d)["count"] == 6
+    holo3d(f"detect {write_frames(Path('next'), [frame[:180] for frame in frames[3:]])} {DETECT}")
+    holo3d(f"detect {Path('next').rename('last')} {DETECT}")
     assert total(holo3d)["count"] == 6
 
 

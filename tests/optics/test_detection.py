@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from napari_holo3d import Optics, Refocuser, detect
+from napari_holo3d import Optics, Refocuser, detect, propagate
 from napari_holo3d.errors import UnknownContrastError
 
 RANGE = (80, 420)
@@ -52,6 +52,13 @@ def test_a_disc_is_focused_and_measured_at_its_rim(optics, hologram, objects):
     table = detect(hologram(optics, objects), optics, (40, 450), np.full((256, 320), 100)).table
     assert_found(table, objects)
     assert table.diameter_um.max() == pytest.approx(2 * objects[0][3], rel=0.1)
+
+
+@pytest.mark.parametrize("radius_px", [10, 14, 18])
+def test_a_flawless_sphere_on_a_pixels_centre_is_focused(optics, radius_px):
+    thickness = np.sqrt((1 - np.square((np.indices((384, 384)) - 190) / radius_px).sum(0)).clip(0))
+    field = propagate(np.exp(2j * thickness), 90, optics)
+    assert_found(detect(field, optics, (45, 150)).table, [(190, 190, 90)])
 
 
 def test_crops_are_the_field_at_each_object(optics, frame, found):

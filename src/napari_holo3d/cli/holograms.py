@@ -146,7 +146,15 @@ def detect(
             with cancelling_on_ctrl_c(progress) as stoppable:
                 watch_folder(project, inputs[0], settings, z_range, idle_s, stoppable)
         frames = frames or open_frames(inputs)
-        summary = detect_frames(project, frames, settings, z_range, progress, scheduler)
+        summary = detect_frames(
+            project,
+            frames,
+            settings,
+            z_range,
+            progress,
+            scheduler,
+            keep_settings=not options.any_given,
+        )
         tell(*summary.notes)
         print(summary)
         if classifier and summary.objects:

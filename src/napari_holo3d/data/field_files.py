@@ -1,6 +1,7 @@
 """Reconstructions as files, written a frame at a time. A number stands for a frame full of it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from napari_holo3d.data.files import check_output, writing
 from napari_holo3d.data.image_files import TIFF_SUFFIXES
-from napari_holo3d.data.metadata import LIGHT_KEYS
 from napari_holo3d.errors import InputError
 from napari_holo3d.specs import Optics
 
@@ -63,7 +63,7 @@ def write_channels(
                 "axes": "TCYX" if len(shape) > 2 else "CYX",
                 "unit": "um",
                 "mode": "grayscale",
-                **{key: getattr(optics, key) for key in LIGHT_KEYS},
+                **{key: value for key, value in asdict(optics).items() if value},
                 "Labels": list(names) * int(np.prod(shape[:-2])),
             },
         )

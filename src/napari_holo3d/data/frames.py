@@ -3,7 +3,6 @@
 import os
 import threading
 import weakref
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
@@ -47,15 +46,6 @@ class Frames(Sequence[NDArray[Any]]):
     def recorded_optics(self) -> dict[str, float]:
         """What the first file's own metadata says of the optics. It may say nothing."""
         return optics_in(self.sources[0].path)
-
-    def by_folder(self) -> list["Frames"]:
-        """The frames of each folder, unless every frame has a folder to itself."""
-        groups = defaultdict[Path, list[FrameSource]](list)
-        for source in self.sources:
-            groups[source.path.parent].append(source)
-        if len(groups) in (1, len(self)):
-            return [self]
-        return [Frames(groups[folder]) for folder in natural_order(groups)]
 
     @overload
     def __getitem__(self, index: int) -> NDArray[Any]: ...

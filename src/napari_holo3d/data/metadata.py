@@ -15,6 +15,7 @@ from napari_holo3d.data.image_files import (
     largest_dataset,
     reading,
 )
+from napari_holo3d.data.instruments import OPTICS_KEYS
 from napari_holo3d.errors import UnreadableFrameError
 
 _UM_IN = {
@@ -27,7 +28,6 @@ _UM_IN = {
     "mm": 1e3,
     "m": 1e6,
 }
-LIGHT_KEYS = ("wavelength_um", "medium_index")  # as this package writes them in ImageJ files
 _LOSSLESS_CODECS = ("ffv1", "ffvhuff", "huffyuv", "png", "rawvideo", "utvideo")
 _LISST_SHAPE, _LISST_OPTICS = (1200, 1600), {"wavelength_um": 0.658, "pixel_um": 4.4}
 
@@ -50,8 +50,8 @@ def _of_tiff(path: Path) -> dict[str, float]:
             return _of_ome(ElementTree.fromstring(tiff.ome_metadata))
         tags = tiff.imagej_metadata or {}
         if (unit := tags.get("unit")) in _UM_IN:
-            light = {key: float(tags[key]) for key in LIGHT_KEYS if key in tags}
-            return light | {"pixel_um": _UM_IN[unit] / tiff.pages.first.resolution[0]}
+            own = {key: float(tags[key]) for key in OPTICS_KEYS if key in tags}
+            return own | {"pixel_um": _UM_IN[unit] / tiff.pages.first.resolution[0]}
     return {}
 
 

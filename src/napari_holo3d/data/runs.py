@@ -1,8 +1,9 @@
 """A project's runs and their frames."""
 
 import math
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
@@ -72,11 +73,8 @@ class RunStore:
 
     def register(self, sources: Sequence[FrameSource], settings: RunSettings) -> int:
         """Make these frames one run with these settings, joining any runs that hold some."""
-        database, paths = self._database, {source.path for source in sources}
-        stored = {path for (path,) in database.execute("SELECT DISTINCT path FROM frames")}
-        new = {path: fingerprint(path) for path in paths if self._stored(path) not in stored}
+        database, new = self._database, self.follow_moves(sources)
         with database.transaction():
-            self._follow_moves(new)
             known = [run.run_id for run in self.holding(sources)]
             first = sources[0].path
             name = first.name if first == sources[-1].path else first.parent.name
@@ -88,8 +86,8 @@ class RunStore:
                     )
                 database.execute("DELETE FROM runs WHERE run_id = ?", other)
             if database.execute(
-                "UPDATE runs SET settings_id = ?1 WHERE run_id = ?2 AND settings_id != ?1"
-                " RETURNING 1",
+                "UPDATE runs SET settings_id = ?1, warning = NULL"
+                " WHERE run_id = ?2 AND settings_id != ?1 RETURNING 1",
                 self.settings_id(settings),
                 run_id,
             ):
@@ -139,8 +137,32 @@ class RunStore:
         """The shares of all holograms that were skipped, and that are yet to be searched."""
         runs = [run for run in self.all() if run.frame_count]
         total = sum(r.frame_count // r.settings.geometry.frames_each(r.frame_count) for r in runs)
+        total -= self._database.value("SELECT count(*) FROM frames WHERE status = 'background'")
         skipped = len(self.skipped())
         return skipped / total, max(0, 1 - (skipped + len(self.searched())) / total)
+
+    def follow_moves(self, sources: Sequence[FrameSource]) -> dict[Path, str | None]:
+        """Let a new file that is a missing one take its place, or its objects would count twice.
+
+        Returns the fingerprints of the files that were new.
+        """
+        stored = {path for (path,) in self._database.execute("SELECT DISTINCT path FROM frames")}
+        paths = {source.path for source in sources}
+        new = {path: fingerprint(path) for path in paths if self._stored(path) not in stored}
+        missing, moves = defaultdict[str | None, list[str]](list), {}
+        for old, mark in self._database.execute(
+            f"SELECT DISTINCT path, fingerprint FROM frames WHERE fingerprint {IN_LIST}"
+            " ORDER BY number DESC",
+            as_list(filter(None, new.values())),
+        ):
+            if not (self._folder / old).exists():
+                missing[mark].append(old)
+        for path in natural_order(new) if missing else ():
+            if twins := missing[new[path]]:
+                moves[twins.pop()] = self._stored(path)
+        if moves:
+            self._move(moves)
+        return new
 
     def relink(self, folder: Path) -> int:
         """Point at raw frames that have moved into `folder`, by name. Returns how many files."""
@@ -162,21 +184,7 @@ class RunStore:
             raise InputError(f"{cause}: give the folder that the raw frames have moved to.")
         if len({*moves.values()} - {*stored}) < len(moves):
             raise InputError(f"Several runs fit the files in {folder}: give the folder above it.")
-        with self._database.transaction():
-            self._database.execute_many(
-                "UPDATE frames SET path = ?2 WHERE path = ?1", moves.items()
-            )
-            for run in self.all():
-                background = [
-                    folder.resolve() / Path(each).name for each in run.settings.background
-                ]
-                if background and all(each.exists() for each in background):
-                    moved = replace(run.settings, background=tuple(map(str, background)))
-                    self._database.execute(
-                        "UPDATE OR IGNORE settings SET json = ? WHERE json = ?",
-                        moved.to_json(),
-                        run.settings.to_json(),
-                    )
+        self._move(moves)
         return len(moves)
 
     def mark_searched(
@@ -205,26 +213,45 @@ class RunStore:
             frame_id,
         )
 
+    def mark_background(self, frame_id: int) -> None:
+        """Record that a frame is the run's background, and so no part of the sample."""
+        self._database.execute(
+            "UPDATE frames SET status = 'background', search_key = NULL WHERE frame_id = ?",
+            frame_id,
+        )
+
+    def renew_fingerprints(self, paths: Iterable[Path]) -> None:
+        rows = [(fingerprint(path), self._stored(path)) for path in set(paths)]
+        self._database.execute_many("UPDATE frames SET fingerprint = ? WHERE path = ?", rows)
+
     def settings_id(self, settings: RunSettings) -> int:
         """The row that holds these settings, made if it is new."""
         text = settings.to_json()
         self._database.execute("INSERT OR IGNORE INTO settings (json) VALUES (?)", text)
         return self._database.value("SELECT settings_id FROM settings WHERE json = ?", text)
 
-    def _follow_moves(self, new: dict[Path, str | None]) -> None:
-        """A new file that is a missing one takes its place, or its objects would count twice."""
-        missing = defaultdict[str, list[str]](list)
-        for path, mark in self._database.execute(
-            f"SELECT DISTINCT path, fingerprint FROM frames WHERE fingerprint {IN_LIST}"
-            " ORDER BY number DESC",
-            as_list(filter(None, new.values())),
-        ):
-            if not (self._folder / path).exists():
-                missing[mark].append(path)
-        for path in natural_order(new) if missing else ():
-            if twins := missing.get(new[path] or ""):
+    def _move(self, moves: dict[str, str]) -> None:
+        """From old stored paths to new ones. A background follows if it has moved with them."""
+        folders = {
+            (self._folder / old).parent: (self._folder / new).parent for old, new in moves.items()
+        }
+
+        def moved(path: Path) -> str:
+            near = [(old, new) for old, new in folders.items() if old.anchor == path.anchor]
+            beside = (new / os.path.relpath(path, old) for old, new in near)
+            places = [path, *beside, *(new / path.name for new in folders.values())]
+            return str(next(filter(Path.exists, map(Path.resolve, places)), path))
+
+        with self._database.transaction():
+            self._database.execute_many(
+                "UPDATE frames SET path = ?2 WHERE path = ?1", moves.items()
+            )
+            for run in self.all():
+                background = tuple(moved(Path(each)) for each in run.settings.background)
                 self._database.execute(
-                    "UPDATE frames SET path = ? WHERE path = ?", self._stored(path), twins.pop()
+                    "UPDATE OR IGNORE settings SET json = ? WHERE json = ?",
+                    replace(run.settings, background=background).to_json(),
+                    run.settings.to_json(),
                 )
 
     def _stored(self, path: Path) -> str:

@@ -41,7 +41,8 @@ CREATE TABLE frames (
     fingerprint TEXT,                -- of the file, which tells a moved one from a namesake
     number INTEGER NOT NULL,         -- for people; it shifts when files are added
     step_order INTEGER,              -- phase steps keep the order that they were given in
-    status TEXT NOT NULL DEFAULT 'pending' CHECK (status IN ('pending', 'done', 'skipped')),
+    status TEXT NOT NULL DEFAULT 'pending'
+        CHECK (status IN ('pending', 'done', 'skipped', 'background')),
     note TEXT,                       -- why it was skipped
     search_key TEXT,                 -- all that its detections depend on, for resuming
     height_px INTEGER,

@@ -21,6 +21,7 @@ _PATTERN_OVER_FLOOR = 3.0
 _PAST_FLOOR = 2.0
 _LEAST_FALL = 20.0
 _CLIFF, _FIRST_CLIFF_RING = 300.0, 3
+_MOST_FALL_BEFORE = 30.0
 _EDGE_OVER_FLOOR, _EDGE_RINGS = 4.0, 3
 # A spectrum that ends sooner may be only uneven light. A few faint objects do not show in it.
 LEAST_EVIDENCE_ZONES = 6.0
@@ -70,7 +71,9 @@ class RingSpectrum:
         """Where a side band was cut from a hologram, noise and all."""
         power = self._power[_FIRST_CLIFF_RING:]
         beyond = np.maximum.accumulate(power[::-1])[::-1]
-        (cliffs,) = np.nonzero(power[:-2] > _CLIFF * beyond[2:])
+        # A smooth object's spectrum can fall as steeply, but it leads up to that.
+        is_sudden = self._power[_FIRST_CLIFF_RING - 2 : -4] < _MOST_FALL_BEFORE * power[:-2]
+        (cliffs,) = np.nonzero((power[:-2] > _CLIFF * beyond[2:]) & is_sudden)
         return _FIRST_CLIFF_RING + int(cliffs[0]) + 1.5 if self._is_field and len(cliffs) else None
 
     def _edge(self) -> float | None:
@@ -78,8 +81,8 @@ class RingSpectrum:
         end, room = self._end, 2 * _EDGE_RINGS
         if not max(room, self._ring_of_zone(LEAST_EVIDENCE_ZONES)) < end < self._rings - room:
             return None
-        is_abrupt = self._power[end - _EDGE_RINGS : end].max() > _EDGE_OVER_FLOOR * self._floor
-        return end if is_abrupt else None
+        before, last = self._power[end - room : end].reshape(2, -1).max(1)
+        return end if last / self._floor > max(_EDGE_OVER_FLOOR, before / last) else None
 
     def _ring_of_zone(self, zones: float) -> float:
         return zone_frequency(zones, self._z_um, self._optics) / self._ring_width

@@ -44,7 +44,6 @@ class Preview:
         room_px = light.shape[0] - height, light.shape[1] - width
         self._kernel = kernel_for(light.shape, light.optics, light.field.device, room_px)
         self._spectrum = torch.fft.fft2(light.field, norm="forward")
-        self._spectrum[0, 0] += view.surround
 
     def amplitude(self, z_um: float) -> NDArray[np.float32]:
         return np.abs(self._field(z_um))
@@ -57,7 +56,7 @@ class Preview:
     def _field(self, z_um: float) -> NDArray[np.complex64]:
         spectrum = self._kernel.whole(-self._view.beam.equivalent_um(z_um)).mul_(self._spectrum)
         field = torch.fft.ifft2(spectrum, norm="forward").cpu().numpy()
-        return field[: self._shape[0], : self._shape[1]]
+        return field[: self._shape[0], : self._shape[1]] + np.complex64(self._view.surround)
 
 
 def _within(start: float, stop: float, side: int) -> slice:

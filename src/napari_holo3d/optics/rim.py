@@ -17,6 +17,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import find_peaks
 
 from napari_holo3d.optics.boxes import overlap, square
+from napari_holo3d.optics.device import to_tensor
 from napari_holo3d.optics.focus_curve import vertex
 from napari_holo3d.optics.kernel import Kernel
 from napari_holo3d.optics.passband import depth_of_field_um, high_pass, low_pass
@@ -60,6 +61,8 @@ def round_centre(field: torch.Tensor) -> Point | None:
 
 def find_rim(view: Refocuser, centre: Point, top: float, z_range: DepthRange) -> Rim | None:
     """The sharpest ring round a point of the frame, if one depth is clearly the best."""
+    if not all(0 <= at < side for at, side in zip(centre, view.shape, strict=True)):
+        return None
     planes = (z_range.far_um - z_range.near_um) / depth_of_field_um(top, view.optics)
     depths_um = np.linspace(*z_range, int(np.clip(planes, _LEAST_PLANES, _MOST_PLANES)))
     ring_um = 1 / (_RINGS_A_PERIOD * top)
@@ -93,7 +96,10 @@ def _slopes(
     stride = max(1, max(axis.stop - axis.start for axis in box) // _SAMPLES_ACROSS)
     down, across = ((at - axis.start) / stride for at, axis in zip(centre, box, strict=True))
     window = view.sensor_field[box][::stride, ::stride] - view.surround
-    means, _ = _ring_means(window, (down, across), ring_px / stride, _RINGS)
+    means, counts = _ring_means(window, (down, across), ring_px / stride, _RINGS)
+    # Near the centre, a ring can fall between the pixels.
+    held = np.flatnonzero(counts.cpu())
+    means = to_tensor(np.interp(np.arange(_RINGS), held, means.cpu().numpy()[held], right=0))
 
     to_spectrum, to_slope = _hankel(device)
     kernel = Kernel((1, 2 * _RINGS), replace(view.optics, pixel_um=ring_um), device)

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from operator import add
 
 import pandas as pd
@@ -13,7 +14,7 @@ from napari_holo3d.data.frames import Frames
 from napari_holo3d.data.metadata import is_lossy_video
 from napari_holo3d.data.placements import Placement
 from napari_holo3d.data.project import Project
-from napari_holo3d.errors import UnknownContrastError
+from napari_holo3d.errors import UnknownContrastError, UnreadableFrameError
 from napari_holo3d.optics.detection import Detections, detect_objects
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
@@ -21,7 +22,7 @@ from napari_holo3d.specs import DepthRange, RunSettings
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.backgrounds import MIN_MEDIAN_FRAMES
 from napari_holo3d.workflows.recording import Recording
-from napari_holo3d.workflows.runs import Run, attach_run, renew_crops
+from napari_holo3d.workflows.runs import Run, attach_run, renew_crops, split_into_runs
 from napari_holo3d.workflows.searching import search_frames, search_on_cluster
 
 _PROVISIONAL = "provisional"
@@ -56,19 +57,30 @@ def detect_frames(
     z_range_um: Iterable[float],
     progress: Progress = silent,
     scheduler: str | None = None,
+    keep_settings: bool = False,
 ) -> DetectionSummary:
     """Add frames to a project, and search them alone, even where they join a longer run.
 
-    Each folder is a run, with its own background and flow.
+    Each folder is a run, with its own background and flow. With `keep_settings`, one that the
+    project holds already keeps its own.
     """
     summary, z_range = DetectionSummary(), DepthRange.of(z_range_um)
-    for own in [frames] if settings.geometry.kind == "phase-shift" else frames.by_folder():
-        run = attach_run(project, Recording(own, settings, progress), progress)
+    for own in (runs := split_into_runs(frames, settings)):
+        held = project.runs.holding(own.sources) if keep_settings else []
+        try:
+            recording = Recording(own, held[0].settings if held else settings, progress)
+        except UnreadableFrameError as error:
+            if len(runs) == 1:
+                raise
+            summary += DetectionSummary(skipped=len(own), notes=[f"Skipped a folder: {error}"])
+            continue
+        recording.check_searchable(z_range)
+        run = attach_run(project, recording, progress)
         table, given = project.runs.frames(run.run_id), set(own.sources)
         sources = list(zip(table.path, table.page, strict=True))[:: run.recording.frames_each]
         indices = [index for index, source in enumerate(sources) if source in given]
         summary += detect_run(run, z_range, indices, progress, scheduler)
-    return summary
+    return replace(summary, notes=list(dict.fromkeys(summary.notes)))
 
 
 def detect_run(
@@ -91,7 +103,13 @@ def detect_run(
     project, summary = run.project, DetectionSummary(notes=run.recording.notes)
     frames = project.runs.frames(run.run_id).set_index("frame_id").loc[run.frame_ids]
     wanted = list(range(len(frames)) if indices is None else indices)
+    for index in filter(run.recording.is_background, wanted):
+        with project.transaction():
+            project.placements.replace_detections(run.frame_ids[index], [])
+            project.runs.mark_background(run.frame_ids[index])
+    wanted = list(filterfalse(run.recording.is_background, wanted))
     keys = _search_keys(run, z_range, frames.iloc[wanted], wanted, growing)
+    project.runs.renew_fingerprints(frames.iloc[list(keys)].dropna(subset="search_key").path)
     summary.already_done, contrast_known = len(wanted) - len(keys), True
 
     def show(*_: object) -> None:
@@ -186,7 +204,7 @@ def _background_warning(run: Run, z_range: DepthRange, moving_a_frame: float) ->
     if still <= _STILL_OVER_MOVING * moving_a_frame:
         return None
     return (
-        f"{'Little' if moving_a_frame else 'Nothing'} moves in these frames, and {still} still "
-        "objects were taken for dust and left in the background: to keep them, set the sample to "
-        "still (--sample still), or give a background."
+        f"{'Little' if moving_a_frame else 'Nothing'} moves in these frames. Taken for dust, and "
+        f"left in the background: {counted(still, 'still object')}. To keep such objects, set the "
+        "sample to still (--sample still), or give a background."
     )

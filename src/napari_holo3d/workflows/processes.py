@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import loky
 import psutil
@@ -15,7 +16,7 @@ import psutil
 from napari_holo3d.errors import InputError
 
 _WORKER_BYTES = 1.5e9  # The search of a 12-megapixel frame, with its imports.
-_SAFE_PATH = "PYTHONSAFEPATH"
+_SAFE_PATH = "PYTHONSAFEPATH"  # or a new Python would run a `random.py` that lies among the data
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -29,11 +30,10 @@ def workers_that_fit() -> int:
 @contextmanager
 def worker_processes(count: int) -> Iterator[Executor]:
     """Unlike those of the standard library, loky's workers don't run the user's script again."""
-    with _current_folder_unimportable():
-        pool = loky.ProcessPoolExecutor(
-            count, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
-        pool.submit(int)  # The first job starts the workers.
+    _start_trackers()
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD | {_SAFE_PATH: "1"}
+    )
     try:
         yield pool
     except BrokenExecutor as error:
@@ -45,16 +45,17 @@ def worker_processes(count: int) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
 
 
-@contextmanager
-def _current_folder_unimportable() -> Iterator[None]:
-    """For new Python processes, which would otherwise run a `random.py` that lies among data."""
+@cache
+def _start_trackers() -> None:
+    """The first process brings helpers of its own, and loky gives those no `env`."""
     was_set = _SAFE_PATH in os.environ
     os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH) or "1"
     try:
-        yield
+        (process := loky.backend.get_context().Process(target=int)).start()
     finally:
         if not was_set:
             del os.environ[_SAFE_PATH]
+    process.join()
 
 
 def _follow(parent: int) -> None:

@@ -31,5 +31,7 @@ def stored_settings(folder: PathLike, frames: Frames | None = None) -> list[RunS
     if not is_project(folder):
         return []
     with Project.open(folder) as project:
+        if frames is not None:
+            project.runs.follow_moves(frames.sources)
         runs = project.runs.all() if frames is None else project.runs.holding(frames.sources)
     return [run.settings for run in runs]

@@ -18,8 +18,9 @@ from napari_holo3d.optics.background import (
 )
 from napari_holo3d.optics.common_light import common_light
 from napari_holo3d.optics.refocus import Refocuser
+from napari_holo3d.optics.scattered import Scattered
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.specs import RunSettings
+from napari_holo3d.specs import DepthRange, RunSettings
 from napari_holo3d.workflows.backgrounds import (
     MIN_MEDIAN_FRAMES,
     RunBackground,
@@ -29,6 +30,10 @@ from napari_holo3d.workflows.backgrounds import (
 from napari_holo3d.workflows.holograms import Holograms
 
 BackgroundMethod = Literal["given", "median of the run", "estimated from each frame"]
+
+
+def background_files(settings: RunSettings) -> set[Path]:
+    return {file for each in settings.background for file in image_paths(Path(each))}
 
 
 class Recording:
@@ -46,9 +51,7 @@ class Recording:
         self._latest: tuple[int, Refocuser] | None = None
         self._background_lock = threading.Lock()
         self._files = [each.path for each in frames.sources] if isinstance(frames, Frames) else []
-        self._background_files = {
-            file for each in settings.background for file in image_paths(Path(each))
-        }
+        self._background_files = background_files(settings)
         self._is_mixed = not self._background_files.issuperset(self._files)
         self._given = self._given_background() if settings.background else None
         self._own: RunBackground | None = None
@@ -79,6 +82,11 @@ class Recording:
             if self._latest is None or self._latest[0] != index:
                 self._latest = index, self.new_view(index)
             return self._latest[1]
+
+    def check_searchable(self, z_range: DepthRange) -> None:
+        """Refuse a range that no hologram could be searched over."""
+        view = self._first_readable_view()
+        Scattered.of(view).searchable(view.beam.equivalent_range(z_range))
 
     def is_settled(self, index: int) -> bool:
         """Whether more frames at the end would leave a hologram's background as it is."""

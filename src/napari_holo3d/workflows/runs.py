@@ -1,7 +1,9 @@
 """A recording as part of a project."""
 
 import hashlib
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ import tifffile
 
 from napari_holo3d.data.crops import Crop
 from napari_holo3d.data.files import writing
-from napari_holo3d.data.frames import Frames, FrameSource, open_frames
+from napari_holo3d.data.frames import Frames, FrameSource, natural_order, open_frames
 from napari_holo3d.data.image_files import Images
 from napari_holo3d.data.placements import Placement
 from napari_holo3d.data.project import Project
@@ -18,7 +20,7 @@ from napari_holo3d.optics.measurement import measure
 from napari_holo3d.optics.refocus import Refocuser
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import RunSettings
-from napari_holo3d.workflows.recording import Recording
+from napari_holo3d.workflows.recording import Recording, background_files
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,18 @@ class Run:
         image, settings = view.crop(*point, z_um, crop_px), self.recording.settings
         crop = Crop(image, settings, view.contrast_known, view.pixel_um(z_um))
         return replace(place, **measures._asdict()), crop
+
+
+def split_into_runs(frames: Frames, settings: RunSettings) -> list[Frames]:
+    """A run for each folder, less the background's, unless every frame has a folder to itself."""
+    groups = defaultdict[Path, list[FrameSource]](list)
+    for source in frames.sources:
+        groups[source.path.parent].append(source)
+    if len(groups) in (1, len(frames)) or settings.geometry.kind == "phase-shift":
+        return [frames]
+    background = background_files(settings)
+    runs = [groups[folder] for folder in natural_order(groups)]
+    return [Frames(run) for run in runs if {each.path for each in run} - background] or [frames]
 
 
 def attach_run(project: Project, recording: Recording, progress: Progress = silent) -> Run:

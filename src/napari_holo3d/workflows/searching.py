@@ -57,8 +57,6 @@ def search_frames(
 
 
 def _opened(recording: Recording, index: int) -> tuple[int, Refocuser | str]:
-    if recording.is_background(index):
-        return index, f"{recording.frame_name(index)}: it is the background."
     try:
         return index, recording.new_view(index)
     except UnreadableFrameError as error:

@@ -8,7 +8,7 @@ from typing import Any
 from psygnal import Signal
 
 from napari_holo3d.data.files import unused_path
-from napari_holo3d.data.frames import open_frames
+from napari_holo3d.data.frames import Frames, open_frames
 from napari_holo3d.data.image_files import Stack
 from napari_holo3d.data.project import Project, is_project
 from napari_holo3d.errors import Cancelled, InputError
@@ -19,7 +19,14 @@ from napari_holo3d.gui.session.state import State
 from napari_holo3d.progress import Progress
 from napari_holo3d.specs import RunSettings
 from napari_holo3d.workflows.recording import Recording
-from napari_holo3d.workflows.runs import Run, attach_run, converted_depth, open_run, renew_crops
+from napari_holo3d.workflows.runs import (
+    Run,
+    attach_run,
+    converted_depth,
+    open_run,
+    renew_crops,
+    split_into_runs,
+)
 
 
 @dataclass(frozen=True)
@@ -133,7 +140,10 @@ class Loading:
                 raise InputError("No holograms are chosen: drop them here, or choose a folder.")
             if folder is None:
                 raise InputError("The project needs a folder: choose one.")
-            recording = Recording(source.frames, settings, progress)
+            frames = source.frames
+            if isinstance(frames, Frames) and len(split_into_runs(frames, settings)) > 1:
+                raise InputError("Each folder is a run of its own: open them one at a time.")
+            recording = Recording(frames, settings, progress)
 
             def attach(project: Project) -> _Opened:
                 return _renewed(attach_run(project, recording, progress), progress)

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from napari_holo3d.data.frames import Frames
 from napari_holo3d.data.image_files import Images
-from napari_holo3d.data.project import Project, is_project
 from napari_holo3d.errors import UnreadableFrameError
 from napari_holo3d.specs import RunSettings
+from napari_holo3d.wording import counted
+from napari_holo3d.workflows import projects
 from napari_holo3d.workflows.recording import Recording
 
 
@@ -27,8 +28,7 @@ class Source:
 
     def __str__(self) -> str:
         height, width = self.preview.shape
-        count = len(self.frames)
-        return f"{self.name}: {count} frame{'s' * (count != 1)} of {width} × {height} pixels"
+        return f"{self.name}: {counted(len(self.frames), 'frame')} of {width} × {height} pixels"
 
 
 def first_readable(frames: Images) -> NDArray[Any]:
@@ -51,10 +51,8 @@ def suggested_folder(name: str, beside: Path | None = None) -> Path:
 
 def stored_settings(folder: Path, frames: Images) -> RunSettings | None:
     """The settings with which a project already holds these frames."""
-    if not (isinstance(frames, Frames) and is_project(folder)):
-        return None
-    with Project.open(folder) as project:
-        return next((run.settings for run in project.runs.holding(frames.sources)), None)
+    held = projects.stored_settings(folder, frames) if isinstance(frames, Frames) else []
+    return held[0] if held else None
 
 
 def suggested_range(recording: Recording) -> tuple[float, float]:
