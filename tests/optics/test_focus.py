@@ -2,7 +2,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 
-from napari_holo3d import Optics, Refocuser, autofocus
+from napari_holo3d import Optics, Refocuser, autofocus, detect, propagate
 from napari_holo3d.errors import InputError
 from napari_holo3d.optics.focus import focus_frame, focus_object
 
@@ -19,6 +19,12 @@ def test_absorbing_and_transparent_objects_focus_over_a_wide_range(optics, holog
     focus = autofocus(hologram(optics, [(120, 150, 173, 3, transmission)]), optics, (30, 900))
     assert focus.z_um == pytest.approx(173, abs=2)
     assert not focus.at_limit
+
+
+def test_a_smooth_objects_spectrum_is_not_taken_for_an_aperture(optics):
+    blob = 1 - 0.7 * np.exp(-np.square((np.indices((384, 384)) - 190) / 2.5).sum(0) / 2)
+    frame = np.random.default_rng(0).normal(120 * np.abs(propagate(blob, 90, optics)) ** 2, 0.7)
+    assert detect(frame, optics, (45, 144)).table.z_um.tolist() == pytest.approx([90], abs=2)
 
 
 @pytest.mark.parametrize("radius_um", [5, 8, 12])

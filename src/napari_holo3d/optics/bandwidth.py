@@ -22,7 +22,7 @@ _PAST_FLOOR = 2.0
 _LEAST_FALL = 20.0
 _CLIFF, _FIRST_CLIFF_RING = 300.0, 3
 _MOST_FALL_BEFORE = 30.0
-_EDGE_OVER_FLOOR, _EDGE_RINGS = 4.0, 3
+_EDGE_OVER_FLOOR, _EDGE_RINGS = 4.0, 2
 # A spectrum that ends sooner may be only uneven light. A few faint objects do not show in it.
 LEAST_EVIDENCE_ZONES = 6.0
 
@@ -78,10 +78,13 @@ class RingSpectrum:
 
     def _edge(self) -> float | None:
         """Where an objective ends the light abruptly, and leaves the camera's noise."""
-        end, room = self._end, 2 * _EDGE_RINGS
+        end, room = self._end, 3 * _EDGE_RINGS
         if not max(room, self._ring_of_zone(LEAST_EVIDENCE_ZONES)) < end < self._rings - room:
             return None
-        before, last = self._power[end - room : end].reshape(2, -1).max(1)
+        # The last step down must exceed the fall before it, which a smooth object's does not.
+        before, last = (
+            part.max() for part in np.split(self._power[end - room : end], [-_EDGE_RINGS])
+        )
         return end if last / self._floor > max(_EDGE_OVER_FLOOR, before / last) else None
 
     def _ring_of_zone(self, zones: float) -> float:
