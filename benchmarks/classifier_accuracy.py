@@ -24,6 +24,13 @@ OPTICS = Optics(wavelength_um=0.65, pixel_um=0.5, medium_index=1.333)
 PLANKTON_OPTICS = Optics(wavelength_um=0.65, pixel_um=1.4, medium_index=1)
 
 
+def crops_parser(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared")
+    parser.add_argument("--seed", type=int, default=1, help="of the reference crops")
+    return parser
+
+
 def reference_crops(data, seed):
     with tempfile.TemporaryDirectory() as folder:
         make = [sys.executable, data / "reference" / "make.py", "crops", folder]
@@ -72,9 +79,7 @@ def is_caught(model, path):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared")
-    parser.add_argument("--seed", type=int, default=1, help="of the reference crops")
+    parser = crops_parser(__doc__)
     parser.add_argument("--arch", nargs="*", default=["fast3d"])
     arguments = parser.parse_args()
     crops, labels = reference_crops(arguments.data, arguments.seed)

@@ -3,11 +3,9 @@
 Compare the result with the `fast3d` row of classifier_accuracy.py, on the same simulated crops.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
-from classifier_accuracy import OPTICS, project_of, reference_crops, report
+from classifier_accuracy import OPTICS, crops_parser, project_of, reference_crops, report
 
 from napari_holo3d.learn.architectures import architecture_named
 from napari_holo3d.learn.fitting import fit, seeded
@@ -30,10 +28,7 @@ class CroppedAfter(Fast3d):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared")
-    parser.add_argument("--seed", type=int, default=1, help="of the reference crops")
-    arguments = parser.parse_args()
+    arguments = crops_parser(__doc__).parse_args()
     crops, labels = reference_crops(arguments.data, arguments.seed)
     usual = architecture_named("fast3d").volume(Volume.across(64, 128, OPTICS))
     wide = replace(usual, side=usual.side + 2 * MARGIN_PX)

@@ -1,10 +1,7 @@
 """Simulated labelling of the reference crops: proposed and random order, and the review."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
-from classifier_accuracy import project_of, reference_crops
+from classifier_accuracy import crops_parser, project_of, reference_crops
 
 from napari_holo3d import load_model
 from napari_holo3d.data.labels import is_set_aside
@@ -44,10 +41,7 @@ def found_by_review(assistant, truth, rng):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared")
-    parser.add_argument("--seed", type=int, default=1, help="of the reference crops")
-    arguments = parser.parse_args()
+    arguments = crops_parser(__doc__).parse_args()
     crops, labels = reference_crops(arguments.data, arguments.seed)
     with project_of(crops, [None] * len(crops)) as project:
         truth = dict(zip(project.object_ids(), labels.tolist(), strict=True))

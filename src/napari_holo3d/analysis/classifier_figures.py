@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from napari_holo3d.analysis.drawing import BLUE, GREY, ORANGE, new_figure, plain
+from napari_holo3d.analysis.drawing import BLUE, GREY, ORANGE, new_figure, plain, slanted_ticks
 from napari_holo3d.analysis.scores import Scores
 
 
@@ -43,7 +43,7 @@ def class_scores(scores: Scores) -> Figure:
     names = [
         f"{name} ({count})" for name, count in zip(table["class"], table["count"], strict=True)
     ]
-    axes.set_xticks(places, plain(names), rotation=40, ha="right", rotation_mode="anchor")
+    slanted_ticks(axes, names)
     axes.set(ylim=(0, 1), title="Scores by class")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
@@ -163,7 +163,6 @@ def _matrix(
             axes.text(
                 column, row, str(texts[row, column]), ha="center", va="center", color=colour, size=9
             )
-    names = plain(scores.classes)
-    axes.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(names)), names)
+    slanted_ticks(axes, scores.classes)
+    axes.set_yticks(range(len(scores.classes)), plain(scores.classes))
     axes.set(xlabel="Prediction", ylabel="Label")

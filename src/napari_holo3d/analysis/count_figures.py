@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from napari_holo3d.analysis.drawing import BLUE, GREY, ORANGE, new_figure, plain
+from napari_holo3d.analysis.drawing import BLUE, GREY, ORANGE, new_figure, plain, slanted_ticks
 from napari_holo3d.specs import ObjectClass
 
 _SIZE = (5.2, 3.4)
@@ -22,7 +22,7 @@ def concentrations(summary: pd.DataFrame) -> Figure:
         errors = rows[name] - rows[f"{name}_low"], rows[f"{name}_high"] - rows[name]
         shift, (label, colour) = 0.4 * (number - (len(shown) - 1) / 2), series[name]
         axes.bar(places + shift, rows[name], 0.4, yerr=errors, capsize=2, color=colour, label=label)
-    axes.set_xticks(places, plain(rows["class"]), rotation=40, ha="right", rotation_mode="anchor")
+    slanted_ticks(axes, rows["class"])
     axes.set(ylabel="Objects/mL", title="Concentrations, with 95% intervals")
     axes.legend(frameon=False)
     return figure

@@ -28,6 +28,12 @@ def plain(names: Iterable[str]) -> list[str]:
     return [name.replace("$", r"\$") for name in names]
 
 
+def slanted_ticks(axes: Axes, names: Iterable[str]) -> None:
+    """Names under the places 0, 1, 2 and so on."""
+    texts = plain(names)
+    axes.set_xticks(range(len(texts)), texts, rotation=40, ha="right", rotation_mode="anchor")
+
+
 def as_png(figure: Figure) -> bytes:
     figure.savefig(file := io.BytesIO(), format="png")
     return file.getvalue()

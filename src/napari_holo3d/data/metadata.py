@@ -73,10 +73,8 @@ def _of_ome(root: ElementTree.Element) -> dict[str, float]:
 def _of_holopy(path: Path) -> dict[str, float]:
     with h5py.File(path) as file:
         # Each attribute is a YAML document that holds one number, or null.
-        texts = (
-            str(largest_dataset(file).attrs.get(key, "null"))
-            for key in ("illum_wavelen", "medium_index")
-        )
+        attributes = largest_dataset(file).attrs
+        texts = (str(attributes.get(key, "null")) for key in ("illum_wavelen", "medium_index"))
         wavelength, index = (
             None if (word := text.split()[0]) == "null" else float(word) for text in texts
         )

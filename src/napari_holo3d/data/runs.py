@@ -146,7 +146,7 @@ class RunStore:
 
         Returns the fingerprints of the files that were new.
         """
-        stored = {path for (path,) in self._database.execute("SELECT DISTINCT path FROM frames")}
+        stored = set(self._stored_paths())
         paths = {source.path for source in sources}
         new = {path: fingerprint(path) for path in paths if self._stored(path) not in stored}
         missing, moves = defaultdict[str | None, list[str]](list), {}
@@ -166,7 +166,7 @@ class RunStore:
 
     def relink(self, folder: Path) -> int:
         """Point at raw frames that have moved into `folder`, by name. Returns how many files."""
-        stored = [path for (path,) in self._database.execute("SELECT DISTINCT path FROM frames")]
+        stored = self._stored_paths()
         missing = [path for path in stored if not (self._folder / path).exists()]
         moves = {}
         for path in missing:
@@ -253,6 +253,9 @@ class RunStore:
                     replace(run.settings, background=background).to_json(),
                     run.settings.to_json(),
                 )
+
+    def _stored_paths(self) -> list[str]:
+        return [path for (path,) in self._database.execute("SELECT DISTINCT path FROM frames")]
 
     def _stored(self, path: Path) -> str:
         inside = path.is_relative_to(self._folder)

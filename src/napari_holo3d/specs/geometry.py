@@ -76,11 +76,16 @@ class Geometry:
         """Whether the phase at the sensor is recorded, so that there is no twin image."""
         return self.kind in ("off-axis", "phase-shift")
 
+    @property
+    def known_steps(self) -> int | None:
+        """How many steps make a hologram, if the settings say."""
+        return len(self.steps_deg) or self.step_count
+
     def frames_each(self, frame_count: int) -> int:
         """How many of a run's frames make one hologram."""
         if self.kind != "phase-shift":
             return 1
-        each = len(self.steps_deg) or self.step_count or frame_count
+        each = self.known_steps or frame_count
         if frame_count % each:
             raise InputError(
                 f"{frame_count} frames don't divide into holograms of {each} steps: "

@@ -57,7 +57,7 @@ class Assistant:
         self.ids, self._features = pd.Index(ids), live.standardised(np.concatenate(features))
         self._set_aside = np.array([is_set_aside(each) for each in ids])
         # By id, which is random, and does not depend on the labels.
-        self._random_order = [each for each in sorted(ids) if is_set_aside(each)]
+        self._random_order = sorted(self.ids[self._set_aside])
 
     def advise(self, with_curve: bool = True) -> Advice:
         """Learn the project's labels as they are now."""

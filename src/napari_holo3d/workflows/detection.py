@@ -4,8 +4,10 @@ import hashlib
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import filterfalse
 from operator import add
+from pathlib import Path
 
 import pandas as pd
 
@@ -176,11 +178,14 @@ def _search_keys(
     """Of the frames that need searching. A key changes when the settings, range or file do."""
     recording, keys = run.recording, {}
     shared = recording.settings.to_json(), recording.background_method, tuple(z_range)
+
+    @cache  # The frames of a stack share a file.
+    def key_of(path: Path) -> str:
+        state = ((stat := path.stat()).st_size, int(stat.st_mtime)) if path.exists() else None
+        return hashlib.sha256(repr((shared, state)).encode()).hexdigest()[:16]
+
     for index, path, old in zip(indices, frames.path, frames.search_key, strict=True):
-        state = (path.stat().st_size, int(path.stat().st_mtime)) if path.exists() else None
-        key = hashlib.sha256(repr((shared, state)).encode()).hexdigest()[:16]
-        if growing and not recording.is_settled(index):
-            key = _PROVISIONAL
+        key = _PROVISIONAL if growing and not recording.is_settled(index) else key_of(path)
         if key != old:
             keys[index] = key
     return keys

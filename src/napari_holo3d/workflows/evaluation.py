@@ -155,8 +155,9 @@ def _unseen(project: Project, model: Model) -> tuple[pd.DataFrame, list[str]]:
     digests = project.crops.digests(labelled.object_id.tolist())
     trained = np.isin(digests, model.trained_on).any(1)
     new = ~trained & ~np.isin(digests, model.validated_on).any(1)
-    if (new & ~labelled.picked.astype(bool)).any() and (new & labelled.picked.astype(bool)).any():
-        return labelled[new & ~labelled.picked.astype(bool)], [
+    picked = labelled.picked.astype(bool)
+    if (new & ~picked).any() and (new & picked).any():
+        return labelled[new & ~picked], [
             "Left out the objects used in training, and those picked in the gallery or proposed "
             "for labelling, which would bias the figure."
         ]

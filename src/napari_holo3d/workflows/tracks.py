@@ -16,21 +16,16 @@ def find_tracks(project: Project, progress: Progress = silent) -> pd.DataFrame:
     """The objects of searched frames, with new `track_id` and `stuck`, and the frame's `order`."""
     frames = project.runs.searched()
     objects = project.objects.merge(frames[["frame_id", "order"]])
-    objects["track_id"], objects["stuck"], first = (
-        pd.array([None] * len(objects), "Int64"),
-        False,
-        0,
-    )
+    objects = objects.assign(track_id=pd.array([None] * len(objects), "Int64"), stuck=False)
+    first = 0
     for done, (run_id, own) in enumerate(by_run := objects.groupby("run_id")):
         progress(done, len(by_run), "Tracking")
         searched = frames[frames.run_id == run_id].iloc[0]
         run = project.runs.get(run_id)
         each = run.settings.geometry.frames_each(run.frame_count)
         places = own[["y_px", "x_px", "z_um"]].assign(frame=own.frame.astype(int) // each)
-        shape, depth_um = (
-            (searched.height_px, searched.width_px),
-            searched.far_um - searched.near_um,
-        )
+        shape = searched.height_px, searched.width_px
+        depth_um = searched.far_um - searched.near_um
         found = track(places, shape, _DEPTH_ERROR * depth_um, run.settings.sample == "still")
         # What a person has vouched for is no stray.
         vouched = (found.track < 0) & ~found.stuck & (own.label.notna() | (own.origin == "added"))

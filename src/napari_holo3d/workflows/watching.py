@@ -33,10 +33,7 @@ def watch_folder(
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder, so it can't be watched: give the camera's.")
-    z_range, each = (
-        tuple(z_range_um),
-        len(settings.geometry.steps_deg) or settings.geometry.step_count or 1,
-    )
+    z_range, each = tuple(z_range_um), settings.geometry.known_steps or 1
     sizes: dict[Path, int] = {}
     taken, changed_at = 0, time.monotonic()
     with suppress(Cancelled):
