@@ -6,15 +6,11 @@ The data folder holds `reference/` (an independent simulator and its scorer), `p
 `holograms/`. The parts are simulated, cells, autofocus, plankton, algae and dots.
 """
 
-import argparse
 import runpy
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from reference_sets import made_set, sets_parser
 from scipy.spatial.distance import cdist
 from skimage.measure import points_in_poly
 
@@ -54,33 +50,12 @@ REAL = [
 ]
 
 
-def write_kept_out_taxa(photographs, path):
-    script = Path(__file__).parents[1] / "scripts" / "build_focus_network.py"
-    with np.load(photographs) as saved:
-        pixels, shapes, taxa = saved["pixels"], saved["shapes"], saved["labels"]
-    kept = np.isin(taxa, runpy.run_path(str(script))["KEPT_OUT_TAXA"])
-    np.savez(
-        path, pixels=pixels[kept.repeat(shapes.prod(1))], shapes=shapes[kept], labels=taxa[kept]
-    )
-
-
-def made_set(args, name, seed):
-    script, kind, *options = SETS[name][0].split()
-    if not ((folder := args.sets / f"{name} {seed}") / "truth.csv").exists():
-        if kind == "organisms":
-            write_kept_out_taxa(args.data / "photographs/photographs.npz", args.sets / "taxa.npz")
-            options += ["--photographs", args.sets / "taxa.npz"]
-        command = [sys.executable, args.data / "reference" / script, kind, folder, *options]
-        subprocess.run([*command, "--seed", str(seed)], check=True)
-    return folder
-
-
 def simulated(args):
     """A run's own background serves, except in crowds, which come with theirs."""
     scorer, rows = runpy.run_path(str(args.data / "reference" / "score.py")), []
-    for name, (_, z_range) in SETS.items():
+    for name, (command, z_range) in SETS.items():
         for seed in args.seeds:
-            folder = made_set(args, name, seed)
+            folder = made_set(args, name, command, seed)
             frames, optics = open_frames(folder / "frames"), read_optics(folder / "optics.toml")
             given = [folder / "background.tif"] if "crowd" in name else []
             light = workflows.Recording(frames, RunSettings(optics, background=given)).background(0)
@@ -185,19 +160,14 @@ def dots(args):
 def main():
     parts = {each.__name__: each for each in (simulated, cells, plankton, algae, dots)}
     parts["autofocus"] = whole_frames
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = sets_parser(__doc__.splitlines()[0], [511, 512, 513])
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[511, 512, 513])
-    parser.add_argument("--sets", type=Path, help="a folder in which to keep the simulated sets")
     args = parser.parse_args()
     if not (args.data / "reference").is_dir():
         parser.error(f"{args.data} has no reference/ and holograms/: give --data.")
-    with tempfile.TemporaryDirectory() as scratch:
-        args.sets = args.sets or Path(scratch)
-        for name in args.parts:
-            print(f"\n{name}", flush=True)
-            parts[name](args)
+    for name in args.parts:
+        print(f"\n{name}", flush=True)
+        parts[name](args)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 from contextlib import contextmanager, suppress
 
 import numpy as np
-from classifier_accuracy import crops_parser, project_of, reference_crops
+from classifier_accuracy import project_of, reference_crops
+from reference_sets import sets_parser
 
 from napari_holo3d import load_model
 from napari_holo3d.errors import Cancelled
@@ -24,7 +25,8 @@ def accuracy(assistant, truth):
 @contextmanager
 def unlabelled(crops, labels):
     """An assistant on a new project, and the truth."""
-    with project_of(crops, [None] * len(crops)) as project:
+    with project_of(crops, labels) as project:
+        project.set_label(project.object_ids(), None)
         truth = dict(zip(project.object_ids(), labels.tolist(), strict=True))
         project.labels.set_unsure(list(truth)[POOL:])  # so that they are never proposed
         yield Assistant(project, load_model("starter")), truth
@@ -54,8 +56,8 @@ def found_by_review(assistant, truth, rng):
 
 
 def main():
-    arguments = crops_parser(__doc__).parse_args()
-    crops, labels = reference_crops(arguments.data, arguments.seed)
+    arguments = sets_parser(__doc__, [611]).parse_args()
+    crops, labels = (each[: POOL + 800] for each in reference_crops(arguments, arguments.seeds[0]))
     print("labels  ", *(f"{count:6}" for count in COUNTS))
     for name, proposed in (("random  ", False), ("proposed", True)):
         rows = []

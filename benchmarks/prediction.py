@@ -9,8 +9,8 @@ from torch import nn
 
 from napari_holo3d import load_model
 from napari_holo3d.learn.architectures import architecture_named
+from napari_holo3d.learn.inputs.volumes import Volume
 from napari_holo3d.learn.networks.residual import WIDTHS
-from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.optics.arrays.device import default_device
 from napari_holo3d.simulation.crops import simulate_crops
 from napari_holo3d.simulation.sample import SAMPLE_OPTICS as OPTICS
@@ -38,7 +38,7 @@ def plain_paper_network():
 
     @torch.inference_mode()
     def predict(crops):
-        planes = 1 + volume.planes(volume.scattered(crops, OPTICS))
+        planes = 1 + volume.planes(*volume.framed(crops, OPTICS)).fields
         return head(blocks(torch.stack([planes.abs(), planes.angle()], 1)).amax(2)).cpu()
 
     return predict

@@ -2,9 +2,7 @@
 
     python scripts/build_focus_network.py --photographs FILE.npz --work DIR
 
-The photographs give it real shapes. They are the LifeWatch FlowCam training set of the Flanders
-Marine Institute (Decrop and others, doi 10.5281/zenodo.10554845, CC BY 4.0), as flat `pixels` with
-their `shapes` and `labels`. Run again with the same `--work`, it resumes.
+The photographs give it real shapes: see `photographs.py`. With the same `--work`, it resumes.
 """
 
 import argparse
@@ -16,6 +14,8 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
+from muon import Muon
+from photographs import CREDIT, read_photographs
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
@@ -29,47 +29,14 @@ from napari_holo3d.objects.network import (
 from napari_holo3d.simulation.gallery import Specimen, random_specimen
 from napari_holo3d.simulation.windows import WindowSimulator
 
-# No shipped network is trained on these, so that they can measure it.
-KEPT_OUT_TAXA = (
-    "Actinoptychus_splendens",
-    "Bacillaria_paxillifer",
-    "Biddulphia_alternans",
-    "Chaetoceros_danicus",
-    "Copepoda_adult",
-    "Dinoflagellate_cyst",
-    "Eucampia",
-    "Guinardia_delicatula",
-    "Lithodesmium_undulatum",
-    "Paralia",
-    "Protoperidinium",
-    "Pseudo-nitzschia",
-    "Stephanopyxis",
-    "Tintinnopsis",
-    "Tripos_fusus",
-)
-ORIGIN = (
-    "Trained on simulated holograms only. Some shapes are from the LifeWatch FlowCam photographs "
-    "of the Flanders Marine Institute (Decrop and others, doi 10.5281/zenodo.10554845, CC BY 4.0)."
-)
 SPECIMENS, BATCH, WIDE_EVERY = 16_000, 64, 5
 # Simulating costs as much as learning, so each window is learned from in several orientations.
 REUSES, POOL_BATCHES = 3, 48
 
 
-def read_photographs(path):
-    with np.load(path) as saved:
-        pixels, shapes, taxa = saved["pixels"], saved["shapes"], saved["labels"]
-    pieces = np.split(pixels, shapes.prod(1).cumsum())
-    return [
-        piece.reshape(shape)
-        for piece, shape, taxon in zip(pieces, shapes, taxa, strict=False)
-        if taxon not in KEPT_OUT_TAXA
-    ]
-
-
 def specimens(photographs, path):
     if not path.exists():
-        rng, images = np.random.default_rng(0), read_photographs(photographs)
+        rng, (images, _) = np.random.default_rng(0), read_photographs(photographs)
         made = (random_specimen(rng, images) for _ in range(SPECIMENS))
         torch.save([tuple(map(torch.clone, each)) for each in made if each.cover.any()], path)
     return [Specimen(*each) for each in torch.load(path)]
@@ -104,25 +71,6 @@ def losses(estimate, steps, masks, present):
     }
 
 
-class Muon(torch.optim.Optimizer):
-    """Orthogonalised momentum (Jordan and others, 2024). torch's own takes no convolutions."""
-
-    def __init__(self, parameters):
-        super().__init__(parameters, {"lr": 0})
-
-    @torch.no_grad()
-    def step(self):
-        (group,) = self.param_groups
-        for weight in group["params"]:
-            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-            update = weight.grad.lerp(momentum.lerp_(weight.grad, 0.1), 0.9).flatten(1)
-            update = (update / (update.norm() + 1e-7)).bfloat16()
-            for _ in range(5):
-                gram = update @ update.T
-                update = 3.4445 * update + (2.0315 * gram @ gram - 4.775 * gram) @ update
-            weight.mul_(1 - 0.03 * group["lr"]).sub_(update.view(weight.shape), alpha=group["lr"])
-
-
 def save(network, batches, path):
     """With each batch norm measured again for these weights, and folded into its convolution."""
     network = copy.deepcopy(network)
@@ -134,7 +82,9 @@ def save(network, batches, path):
                 stage[place - 1] = nn.utils.fuse_conv_bn_eval(stage[place - 1], layer)
                 stage[place] = nn.Identity()
     weights = {name: each.half().contiguous() for name, each in network.state_dict().items()}
-    safetensors.torch.save_file(weights, path, {"origin": ORIGIN})
+    safetensors.torch.save_file(
+        weights, path, {"origin": f"Trained on simulated holograms only. {CREDIT}"}
+    )
 
 
 def main():

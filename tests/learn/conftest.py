@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from napari_holo3d.learn.architectures import architecture_named
-from napari_holo3d.learn.examples import Examples
+from napari_holo3d.learn.inputs.examples import Examples
+from napari_holo3d.learn.inputs.volumes import Volume
 from napari_holo3d.learn.model import ModelCard
 from napari_holo3d.learn.training import recipe_for, train_model
-from napari_holo3d.learn.volumes import Volume
 from shapes import OPTICS, shape_crops
 
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from scipy.spatial import KDTree
 
-from napari_holo3d import InputError, load_model
+from napari_holo3d import InputError, Optics, load_model
 from napari_holo3d.analysis.scores import Scores
 from napari_holo3d.learn.model import STARTER_PATH
 from napari_holo3d.learn.uncertainty import Uncertainty
@@ -103,13 +104,25 @@ def test_calibration_finds_a_known_temperature():
     assert uncertainty.temperature.item() == pytest.approx(2.5, rel=0.06)
 
 
-def test_the_starter_sorts_new_simulated_crops_and_flags_other_shapes(optics):
+def test_the_starter_sorts_new_simulated_crops_and_finds_no_cells_in_other_shapes(optics):
     starter = load_model("starter")
     assert "trained on simulation" in starter.name
     crops, labels = zip(*simulate_crops(optics, 200, seed=2027), strict=True)
     probabilities, unfamiliar, _ = starter.assess(crops, optics)
     targets = np.array([starter.classes.index(label) for label in labels])
-    assert Scores(starter.card.classes, targets, probabilities).accuracy > 0.78
-    assert unfamiliar.mean() < 0.1
+    assert Scores(starter.card.classes, targets, probabilities).accuracy > 0.8
+    assert unfamiliar.mean() < 0.04
     others = [crop for crop, _ in simulate_crops(optics, 40, 2027, kinds=UNFAMILIAR_KINDS)]
-    assert starter.assess(others, optics).unfamiliar.mean() >= 0.8
+    assert (
+        starter.predict(others, optics).argmax(1) == starter.classes.index("debris")
+    ).mean() > 0.94
+
+
+def test_the_starter_gives_features_for_any_optics_but_flags_pixels_too_coarse_for_trc():
+    starter, coarse = load_model("starter"), Optics(0.633, 3.6, 1.33)
+    crops, labels = shape_crops(40, seed=0)
+    _, unfamiliar, features = starter.assess(crops, coarse)
+    assert unfamiliar.all()
+    nearest = KDTree(features).query(features, 2)[1][:, 1]
+    assert (labels[nearest] == labels).all()
+    assert STARTER_PATH.stat().st_size < 5e6

@@ -13,6 +13,7 @@ def objects(count, runs=1, frames=None, seed=0):
         {
             "label": np.random.default_rng(seed).choice(list("abc"), count),
             "track": order,
+            "group": None,
             "run_id": order * runs // count,
             "frame": order * frames // count if frames else np.nan,
         }
@@ -34,6 +35,19 @@ def test_the_largest_unit_that_serves_is_used_and_named(table, unit, column):
     assert 30 <= len(split.held_out) <= 60
     if column:
         assert not set(table[column][split.training]) & set(table[column][split.held_out])
+
+
+@pytest.mark.parametrize("imports", [1, 6])
+def test_a_group_of_imported_crops_is_never_divided_even_between_imports(imports):
+    table = objects(300, runs=imports).assign(group=(np.arange(300) % 60).astype(str))
+    split = hold_out(table, 0.15, seed=0)
+    assert "split by imported group:" in str(split)
+    for kept, held in [
+        (split.training, split.held_out),
+        *folds_of(split, pd.factorize(table.label)[0], 5, 0),
+    ]:
+        assert len(held)
+        assert not set(table.group[kept]) & set(table.group[held])
 
 
 def test_runs_that_each_hold_one_class_are_not_held_out_whole():

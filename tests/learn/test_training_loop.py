@@ -4,7 +4,7 @@ import torch
 
 from napari_holo3d import load_model
 from napari_holo3d.errors import Cancelled
-from napari_holo3d.learn.augmentation import Augmentation
+from napari_holo3d.learn.inputs.augmentation import Augmentation
 from napari_holo3d.learn.networks.residual import ResConvBlock
 from napari_holo3d.learn.recipes import Recipe
 from napari_holo3d.specs import ARCHITECTURES

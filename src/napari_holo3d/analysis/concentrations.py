@@ -21,9 +21,11 @@ def summary_table(
     """A row a class, then `total`. Without a volume the concentrations are empty.
 
     `events` has a row for each independent object, or for each class that its views were given:
-    `event`, its `weight`, its `name` and `cells`. The rest are the same in all of an event's rows:
-    its `label` and `prediction` if any; `sampled` if it is labelled, new to the model and drawn at
-    random; and `settled` if that sample does not stand for it, so that its own label counts.
+    `event`, its `weight`, its `name` and `cells`, the share of its views that are `unfamiliar`, and
+    the `withheld_cells` that those would have. The rest are the same in all of an event's rows:
+    its `label` and `prediction` if any; `flagged` if the model found it unfamiliar; `sampled` if it
+    is labelled, new to the model and drawn at random; and `settled` if that sample does not stand
+    for it, so that its own label counts.
     """
     check_class_names(each.name for each in classes)
     per_ml = 1 / volume_ml if volume_ml else np.nan
@@ -34,17 +36,21 @@ def summary_table(
         parts[UNCLASSIFIED] = events[events.name.isna()]
     rows = []
     for name, part in [*parts.items(), (TOTAL, events)]:
-        weights, cells = (
+        weights, cells, withheld = (
             each.groupby(part.event).sum().to_numpy(float)
-            for each in (part.weight, part.weight * part.cells)
+            for each in (part.weight, part.weight * part.cells, part.weight * part.withheld_cells)
         )
         cells_each = cells_of.get(name, max(1, cells.sum() / max(weights.sum(), 1)))
         row = {"class": name, "count": round(weights.sum()), "independent_objects": len(weights)}
         row |= _columns("per_ml", weighted_count(weights, typical, dispersion).times(per_ml))
         known = per_ml if part.name.notna().all() else np.nan
-        row |= _columns(
-            "cells_per_ml", weighted_count(cells, typical * cells_each, dispersion).times(known)
+        counted, possible = (
+            weighted_count(each, typical * cells_each, dispersion)
+            for each in (cells, cells + withheld)
         )
+        # Unfamiliar objects may yet be what they were taken for.
+        row |= _columns("cells_per_ml", counted._replace(high=possible.high).times(known))
+        row["unfamiliar"] = round((part.weight * part.unfamiliar).sum())
         rows.append(row)
     table = pd.DataFrame(rows)
     whole = events.assign(weight=events.groupby("event").weight.transform("sum"))
@@ -68,11 +74,15 @@ def _corrected(
 ) -> pd.DataFrame:
     names, count = pd.Index([each.name for each in classes]), len(classes)
     labels, predictions = names.get_indexer(events.label), names.get_indexer(events.prediction)
-    confusion, sampled = np.zeros((count, count)), events.sampled.to_numpy()
+    # Flagged objects are a kind of their own, with no cells unless the sample shows some.
+    flagged = events.flagged.to_numpy(bool)
+    predictions, kinds = np.where(flagged, count, predictions), count + flagged.any()
+    confusion, sampled = np.zeros((kinds, kinds)), events.sampled.to_numpy()
     np.add.at(confusion, (predictions[sampled], labels[sampled]), 1)
-    strata = np.where(events.settled, labels + count, predictions)
-    objects = np.c_[np.eye(count), np.ones(count)]
-    worths = np.c_[objects, objects * np.array([[each.cells] for each in classes])]
+    strata = np.where(events.settled, labels + kinds, predictions)
+    objects = np.c_[np.eye(kinds, count), np.ones(kinds)]
+    cells_each = np.array([*(each.cells for each in classes), 0])[:kinds, None]
+    worths = np.c_[objects, objects * cells_each]
     estimates = corrected_counts(
         events.weight.to_numpy(float), strata, confusion, worths, dispersion
     )

@@ -21,8 +21,11 @@ def train(
     out: Annotated[Path, Option(metavar="MODEL", help="The model file, such as my.safetensors.")],
     arch: Annotated[str, Option(metavar="A", help=_ARCHITECTURE_HELP)] = "fast3d",
     init: Annotated[
-        str | None, Option(metavar="M", help="Start from a model file, or from `starter`.")
+        str | None, Option(metavar="M", help="A model file to start from. `fast3d` uses `starter`.")
     ] = None,
+    from_nothing: Annotated[
+        bool, Option("--from-nothing", help="Start `fast3d` from random weights.")
+    ] = False,
     seed: Annotated[int, Option(metavar="S", help="The same seed gives the same model.")] = 0,
     overwrite: Overwrite = False,
 ) -> None:
@@ -39,7 +42,9 @@ def train(
 
         start = None if init is None else load_model(init)
         with progress_bar() as bar, cancelling_on_ctrl_c(bar) as progress:
-            training = train_project(projects, arch, start, seed, progress)
+            training = train_project(
+                projects, arch, start, seed, progress, from_nothing=from_nothing
+            )
             training.model.save(out, overwrite)
     tell(*training.notes)
     print(f"Wrote {out}")

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import torch
 
 from napari_holo3d.errors import InputError
-from napari_holo3d.learn.augmentation import Augmentation
+from napari_holo3d.learn.inputs.augmentation import Augmentation
+from napari_holo3d.learn.inputs.volumes import Volume
 from napari_holo3d.learn.networks.base import Network
 from napari_holo3d.learn.networks.fast import Fast3d, FourierNetwork
 from napari_holo3d.learn.networks.phase import LEAST_SIDE, PhaseNetwork
 from napari_holo3d.learn.networks.residual import ResidualNetwork
+from napari_holo3d.learn.networks.scaled import ScaledNetwork
 from napari_holo3d.learn.recipes import Recipe
-from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.optics.propagation.kernel import kernel_for
 
 PAPER_STEP_UM = 3.43
@@ -82,6 +83,12 @@ def _fast_recipe(volume: Volume) -> Recipe:
     )
 
 
+def _fast_network(classes: int, volume: Volume) -> Network:
+    if volume.follows_size:
+        return ScaledNetwork(classes, volume.side, len(volume.planes_um))
+    return Fast3d(classes)
+
+
 def _fourier_network(classes: int, volume: Volume) -> Network:
     kernel = kernel_for((volume.side, volume.side), volume.optics, torch.device("cpu"))
     return FourierNetwork(classes, kernel.transfer(torch.tensor(_fast_volume(volume).planes_um)))
@@ -90,7 +97,7 @@ def _fourier_network(classes: int, volume: Volume) -> Network:
 _ARCHITECTURES = {
     "fast3d": Architecture(
         lambda crop: _fast_volume(_fast_plane(crop)),
-        lambda classes, _: Fast3d(classes),
+        _fast_network,
         _fast_recipe,
     ),
     "cnn3d": Architecture(

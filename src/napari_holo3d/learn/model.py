@@ -18,10 +18,11 @@ from napari_holo3d.errors import InputError
 from napari_holo3d.learn.architectures import architecture_named
 from napari_holo3d.learn.checkpoints import weights_of
 from napari_holo3d.learn.checksums import is_intact, with_checksum
-from napari_holo3d.learn.examples import batch_size
+from napari_holo3d.learn.inputs.examples import batch_size
+from napari_holo3d.learn.inputs.sizer import Sizer
+from napari_holo3d.learn.inputs.volumes import Volume
 from napari_holo3d.learn.networks.base import Network
 from napari_holo3d.learn.uncertainty import Uncertainty, radial_profile
-from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.optics.arrays.device import default_device
 from napari_holo3d.specs import Optics
 
@@ -29,6 +30,7 @@ FORMAT_VERSION = 2
 STARTER_PATH = Path(__file__).with_name("starter.safetensors")
 
 _METADATA_KEY = "napari-holo3d"
+_MOST_COARSER = 3.0
 _RECORDS = ("curves", "trained_on", "validated_on")
 
 
@@ -37,7 +39,7 @@ class ModelCard:
     """What a model is and where it came from.
 
     `simulated` means that it saw only simulated data. `cells` holds each class's number of cells.
-    `crop_um` is the width of its training crops, where they were too small to fill its volume.
+    `crop_um` is the width of its training crops, where its view could reach beyond them.
     """
 
     architecture: str
@@ -58,10 +60,11 @@ class ModelCard:
         if (version := fields.pop("format")) > FORMAT_VERSION:
             raise InputError(f"a newer napari-holo3d saved it in format {version}, so upgrade")
         grid = fields["volume"]
+        plane = {"optics": Optics(**grid["optics"]), "planes_um": tuple(grid["planes_um"])}
         parsed = {
             "classes": tuple(fields["classes"]),
             "optics": Optics(**fields["optics"]),
-            "volume": Volume(Optics(**grid["optics"]), grid["side"], tuple(grid["planes_um"])),
+            "volume": Volume(**grid | plane),
         }
         return cls(**fields | parsed)
 
@@ -92,6 +95,8 @@ class Model:
         A row an epoch: loss, accuracy, validation loss and validation accuracy.
     trained_on, validated_on : ndarray of int64
         Digests of every view of those objects, to leave them out later.
+    sizer : Sizer or None
+        Chooses each object's view, in the starter and the models that start from it.
 
     References
     ----------
@@ -118,6 +123,7 @@ class Model:
     curves: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 4), np.float32))
     trained_on: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
     validated_on: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    sizer: Sizer | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -151,7 +157,7 @@ class Model:
     def predict(self, crops: ArrayLike, optics: Optics) -> NDArray[np.float32]:
         """Give each crop's calibrated probability of each class.
 
-        Crops from other optics are resampled to the model's.
+        The starter and the models trained from it take any optics. Others resample the crops.
 
         Parameters
         ----------
@@ -212,10 +218,10 @@ class Model:
         vectors = np.empty((len(images), self.network.feature_count), np.float32)
         for start in range(0, len(images), step):
             rows = slice(start, start + step)
-            scattered = volume.scattered(images[rows], optics)
+            scattered, zooms = volume.framed(images[rows], optics, self.sizer)
             if not scattered.sum().isfinite():
                 raise InputError("The crops hold NaN or infinite values: leave those crops out.")
-            planes = volume.planes(scattered)
+            planes = volume.planes(scattered, zooms)
             features = self.network.features(planes)
             probabilities[rows] = (
                 self.uncertainty.probabilities(self.network.head(features)).cpu().numpy()
@@ -224,7 +230,22 @@ class Model:
                 self.uncertainty.unfamiliar(features, radial_profile(planes)).cpu().numpy()
             )
             vectors[rows] = features.cpu().numpy()
-        return Assessment(probabilities, unfamiliar, vectors)
+        return Assessment(probabilities, unfamiliar | (not self.resolves(optics)), vectors)
+
+    def resolves(self, optics: Optics) -> bool:
+        """Whether such pixels are fine enough to show the detail that it tells classes by.
+
+        Parameters
+        ----------
+        optics : Optics
+            Those of some crops.
+
+        Returns
+        -------
+        bool
+            If false, its features still serve, but every object is unfamiliar.
+        """
+        return self.sizer is None or optics.pixel_um <= _MOST_COARSER * self.optics.pixel_um
 
     def uncalibrated(self) -> Self:
         """The network's own probabilities, with no temperature and no flags.
@@ -278,7 +299,7 @@ class Model:
         return replace(self, name=_name_of(Path(path), self.card))
 
     def _bytes(self) -> bytes:
-        tensors = weights_of(_parts(self.network, self.uncertainty))
+        tensors = weights_of(_parts(self.network, self.uncertainty, self.sizer))
         tensors |= {name: torch.tensor(getattr(self, name)) for name in _RECORDS}
         text = self.card.to_json()
         return safetensors.torch.save(with_checksum(tensors, text), {_METADATA_KEY: text})
@@ -318,16 +339,17 @@ def load_model(path: PathLike) -> Model:
         if not is_intact(tensors, text):
             raise InputError("it is damaged, so copy it again from its source, or train another")
         tensors.pop("checksum", None)
-        network, records = new_network(card), [tensors.pop(name).numpy() for name in _RECORDS]
+        network, records = new_network(card), {name: tensors.pop(name).numpy() for name in _RECORDS}
         uncertainty = Uncertainty(network.feature_count)
-        _parts(network, uncertainty).eval().load_state_dict(tensors)
+        sizer = Sizer().to(default_device()) if card.volume.follows_size else None
+        _parts(network, uncertainty, sizer).eval().load_state_dict(tensors)
     except InputError as error:
         raise InputError(f"{file} can't be used: {str(error).rstrip('.')}.") from error
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{file} is not a whole Holo3D model: give one that `holo3d train` wrote."
         ) from error
-    model = Model(card, network, uncertainty, _name_of(file, card), *records)
+    model = Model(card, network, uncertainty, _name_of(file, card), **records, sizer=sizer)
     # Projects know a model by its file, which an older format would not be saved as today.
     vars(model)["model_id"] = hashlib.sha256(file.read_bytes()).hexdigest()
     return model
@@ -339,9 +361,10 @@ def new_network(card: ModelCard) -> Network:
     return design.network(len(card.classes), card.volume).to(default_device())
 
 
-def _parts(network: Network, uncertainty: Uncertainty) -> torch.nn.Module:
+def _parts(network: Network, uncertainty: Uncertainty, sizer: Sizer | None) -> torch.nn.Module:
     # These keys are the prefixes of the tensors in a model file.
-    return torch.nn.ModuleDict({"network": network, "trust": uncertainty})
+    parts = {"network": network, "trust": uncertainty, "sizer": sizer}
+    return torch.nn.ModuleDict({name: part for name, part in parts.items() if part is not None})
 
 
 def _name_of(file: Path, card: ModelCard) -> str:

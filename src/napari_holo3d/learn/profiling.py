@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from napari_holo3d.learn.examples import Examples, batch_size
+from napari_holo3d.learn.inputs.examples import Examples, batch_size
+from napari_holo3d.learn.inputs.sizer import Sizer
 from napari_holo3d.learn.model import Model, ModelCard, new_network
 from napari_holo3d.learn.recipes import Recipe
 from napari_holo3d.learn.training_loop import fit
@@ -26,16 +27,16 @@ class Costs(NamedTuple):
     prediction_mb: float
 
 
-def measure_costs(card: ModelCard, recipe: Recipe, crop_px: int) -> Costs:
+def measure_costs(card: ModelCard, recipe: Recipe, crop_px: int, sizer: Sizer | None) -> Costs:
     """Train and run an untrained network on a few batches of noise."""
     count = max(recipe.batch, batch_size(card.volume))
     crops = np.random.default_rng(0).normal(1, 0.1, (count, 2, crop_px, crop_px)).astype(np.float32)
     examples = Examples.of(
-        [(crops, card.optics)], np.arange(count) % len(card.classes), card.volume
+        [(crops, card.optics)], np.arange(count) % len(card.classes), card.volume, sizer
     )
     network, once = new_network(card), replace(recipe, epochs=1)
     training = _cost(lambda: fit(network, examples, examples[:0], once, 0), count)
-    model = Model(card, network, Uncertainty(network.feature_count), card.architecture)
+    model = Model(card, network, Uncertainty(network.feature_count), card.architecture, sizer=sizer)
     return Costs(*training, *_cost(lambda: model.predict(crops, card.optics), count))
 
 

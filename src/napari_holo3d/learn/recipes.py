@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from napari_holo3d.learn.augmentation import Augmentation
+from napari_holo3d.learn.inputs.augmentation import Augmentation
 
 _WARM_UP = 0.1
 
@@ -23,6 +23,7 @@ class Recipe:
     balance : the loss weighs a class by its count to the power of minus this.
     most_views : large sets get fewer epochs, so that at most about this many objects are shown.
     settling : before each validation, take the batch norms' statistics anew on this many objects.
+    keeps_norms : leave those statistics as they are, since few labels would give worse ones.
     """
 
     learning_rate: float
@@ -37,6 +38,7 @@ class Recipe:
     label_smoothing: float = 0.0
     most_views: int | None = None
     settling: int = 0
+    keeps_norms: bool = False
 
     @property
     def plain_augmentation(self) -> Augmentation | None:

@@ -33,11 +33,11 @@ class Split:
 
 
 def hold_out(objects: pd.DataFrame, share: float, seed: int, least_groups: int = 2) -> Split:
-    """Split by run, else by blocks of consecutive frames, else by object, and never in a track.
+    """Split by run, else by blocks of frames and groups, else by object, and never in a track.
 
     A unit serves if it can hold out between half of `share` and half of the tracks, while every
-    class keeps a quarter of its examples. `objects` needs `label`, `run_id`, `frame` and `track`.
-    A held-out track gives one view, so that an accuracy counts independent objects.
+    class keeps a quarter of its examples. A held-out track gives one view, so that an accuracy
+    counts independent objects. `objects` needs `label`, `run_id`, `frame`, `group` and `track`.
     """
     objects = objects.reset_index(drop=True)
     # A track with several labels stands for the rarest, so that every class is left to train on.
@@ -80,14 +80,21 @@ def folds_of(
 
 
 def _groupings(objects: pd.DataFrame) -> Iterator[tuple[str, NDArray[np.intp]]]:
-    yield "run", pd.factorize(objects.run_id)[0]
-    frames = objects.frame.to_numpy(float, na_value=np.nan)
+    grouped, frames = (
+        objects.group.notna().to_numpy(),
+        objects.frame.to_numpy(float, na_value=np.nan),
+    )
+    # Two imports may hold crops of one group.
+    if objects.groupby("group").run_id.nunique().le(1).all():
+        yield "run", pd.factorize(objects.run_id)[0]
     framed = ~np.isnan(frames)
-    if framed.any():
-        numbers, rank = np.unique(frames[framed], return_inverse=True)
-        blocks = np.arange(len(objects)) + _FRAME_BLOCKS  # Imported crops stand alone.
-        blocks[framed] = rank * _FRAME_BLOCKS // len(numbers)
-        yield "blocks of consecutive frames", pd.factorize(blocks)[0]
+    blocks = np.arange(len(objects)) + _FRAME_BLOCKS  # Other imported crops stand alone.
+    numbers, rank = np.unique(frames[framed], return_inverse=True)
+    blocks[framed] = rank * _FRAME_BLOCKS // max(len(numbers), 1)
+    blocks[grouped] = -1 - pd.factorize(objects.group[grouped])[0]
+    units = {"blocks of consecutive frames": framed.any(), "imported group": grouped.any()}
+    if any(units.values()):
+        yield " and by ".join(name for name in units if units[name]), pd.factorize(blocks)[0]
 
 
 def _whole_groups(

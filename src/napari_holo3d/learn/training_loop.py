@@ -14,7 +14,8 @@ from torch.optim.swa_utils import update_bn
 
 from napari_holo3d.errors import Cancelled, InputError
 from napari_holo3d.learn.checkpoints import Epoch, TrainingState
-from napari_holo3d.learn.examples import Examples
+from napari_holo3d.learn.inputs.examples import Examples
+from napari_holo3d.learn.inputs.volumes import Planes
 from napari_holo3d.learn.networks.base import Network
 from napari_holo3d.learn.recipes import Recipe
 from napari_holo3d.optics.arrays.device import default_device
@@ -79,8 +80,9 @@ def fit(
     network.eval()
     # An annealed run ends at its best. Choosing among its epochs would only fit the validation set.
     if recipe.annealed and not cancelled:
-        with seeded(seed):
-            _settle_batch_norms(network, training, recipe, _SETTLING_OBJECTS)
+        if not recipe.keeps_norms:
+            with seeded(seed):
+                settle_batch_norms(network, training, recipe, _SETTLING_OBJECTS)
         return TrainingResult(state.history, state.history[-1], cancelled, converged=True)
     network.load_state_dict(state.best_weights)
     return TrainingResult(
@@ -103,7 +105,7 @@ def _epoch(
     steps = recipe.epochs_for(len(training)) * len(batches)
     weights = recipe.class_weights(training.targets, network.classes)
     loss_sum = correct = torch.zeros((), device=default_device())
-    network.train()
+    network.train(not recipe.keeps_norms)
     for step, rows in enumerate(batches, (number - 1) * len(batches)):
         progress(step, steps, "Training")
         batch = training[rows]
@@ -119,28 +121,28 @@ def _epoch(
     if not loss_sum.isfinite():
         raise InputError("The training diverged: check that the crops' amplitudes are near 1.")
     if recipe.settling:
-        _settle_batch_norms(network, training, recipe, recipe.settling)
+        settle_batch_norms(network, training, recipe, recipe.settling)
     scores = loss_sum.item() / len(training), correct.item() / len(training)
     return Epoch(
         number, *scores, *_validate(network, validation, weights), time.perf_counter() - start
     )
 
 
-def _settle_batch_norms(network: Network, training: Examples, recipe: Recipe, count: int) -> None:
+def settle_batch_norms(network: Network, training: Examples, recipe: Recipe, count: int) -> None:
     """Their running statistics are of older weights, and of objects made noisier than they are."""
     some = torch.randperm(len(training))[:count]
     batches = some.tensor_split(math.ceil(len(some) / recipe.batch))
     update_bn((training[rows].planes(recipe.plain_augmentation) for rows in batches), network)
 
 
-def _logits(network: Network, planes: torch.Tensor) -> torch.Tensor:
+def _logits(network: Network, planes: Planes) -> torch.Tensor:
     """In bfloat16 where the device computes it natively. Elsewhere it is slower than float32."""
-    if planes.is_cuda:
+    if planes.fields.is_cuda:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         features = torch.cpu.get_capabilities()
         native = features.get("avx512_bf16") or features.get("amx_bf16")
-    with torch.autocast(planes.device.type, torch.bfloat16, enabled=bool(native)):
+    with torch.autocast(planes.fields.device.type, torch.bfloat16, enabled=bool(native)):
         return network(planes).float()
 
 

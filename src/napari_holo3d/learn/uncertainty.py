@@ -5,12 +5,14 @@ from functools import lru_cache
 import torch
 from torch import nn
 
+from napari_holo3d.learn.inputs.volumes import Planes
 from napari_holo3d.optics.arrays.device import default_device
 from napari_holo3d.optics.arrays.fast_math import energy
 
 # How much a temperature's logarithm is expected to differ from 0, before any evidence.
-_TEMPERATURE_PRIOR = 0.4
-_FAMILIAR_SHARE = 0.975
+_TEMPERATURE_PRIOR = 0.25
+# An unfamiliar object adds no cells, so few ordinary ones may be flagged.
+_FAMILIAR_SHARE = 0.99
 _FOLDS = 4
 _BAND_EDGES, _RING_EDGES = (0.025, 0.05, 0.1, 0.2), (0.15, 0.3, 0.45)
 _LEAST_ENERGY = 0.02**2
@@ -82,9 +84,9 @@ class Uncertainty(nn.Module):
         self.temperature = logs[(evidence + (logs / _TEMPERATURE_PRIOR) ** 2 / 2).argmin()].exp()
 
 
-def radial_profile(planes: torch.Tensor) -> torch.Tensor:
+def radial_profile(planes: Planes) -> torch.Tensor:
     """How an object's light is shared among coarse and fine detail, and among rings."""
-    field = planes[:, planes.shape[1] // 2].contiguous()
+    field = planes.fields[:, planes.fields.shape[1] // 2].contiguous()
     bands, rings = _zones(field.shape[-1], field.device)
     by_band = energy(torch.fft.fft2(field, norm="forward")).flatten(1) @ bands
     energies = torch.cat([by_band, energy(field).flatten(1) @ rings], 1) + _LEAST_ENERGY

@@ -18,7 +18,7 @@ from napari_holo3d.optics.arrays.device import to_tensor
 from napari_holo3d.simulation.crops import CULTURE_SHARES
 from napari_holo3d.simulation.mie import sphere_field
 from napari_holo3d.simulation.scattering import scattered_field, silhouette
-from napari_holo3d.simulation.specimens import CLASS_NAMES, Body, specimen, thick_cell
+from napari_holo3d.simulation.specimens import CLASS_NAMES, Body, reach_um, specimen, thick_cell
 from napari_holo3d.specs import Optics
 
 SIDE_PX = 112
@@ -52,20 +52,21 @@ def _optics(radius_um: float, rng: Generator) -> Optics:
 
 
 def _solid(bodies: Sequence[Body], rng: Generator) -> Specimen:
-    ends = [np.hypot(*body.centre[:2]) + body.length_um / 2 for body in bodies]
-    optics = _optics(max(ends), rng)
+    optics = _optics(reach_um(bodies), rng)
     field = scattered_field(bodies, optics)
     field = torch.nn.functional.pad(field, [(SIDE_PX - len(field)) // 2] * 4)
     return Specimen(field, silhouette(bodies, optics.pixel_um / 2, _FINE_PX))
 
 
+def sphere_index(rng: Generator) -> complex:
+    """The refractive index of a round cell, a bead, a bubble or a grain of soot."""
+    real = rng.choice([rng.uniform(1.345, 1.42), rng.uniform(1.4, 1.65), 1.0], p=[0.42, 0.46, 0.12])
+    loss = rng.choice([0, 0.02 * rng.random() ** 2, 0.4 * rng.random()], p=[0.55, 0.3, 0.15])
+    return complex(real, loss)
+
+
 def _sphere(rng: Generator) -> Specimen:
-    """A bead, a round cell, a bubble or a grain of soot."""
-    diameter_um = 2 * 35 ** rng.random()
-    index = rng.choice(
-        [rng.uniform(1.345, 1.42), rng.uniform(1.4, 1.65), 1.0], p=[0.42, 0.46, 0.12]
-    )
-    index += 1j * rng.choice([0, 0.02 * rng.random() ** 2, 0.4 * rng.random()], p=[0.55, 0.3, 0.15])
+    diameter_um, index = 2 * 35 ** rng.random(), sphere_index(rng)
     optics = _optics(diameter_um / 2, rng)
     distances_px = np.hypot(*(np.indices((_FINE_PX, _FINE_PX)) - SIDE_PX))
     cover = torch.from_numpy(distances_px < diameter_um / optics.pixel_um)
@@ -75,25 +76,36 @@ def _sphere(rng: Generator) -> Specimen:
 def _photographed(photograph: NDArray[np.uint8], rng: Generator) -> Specimen:
     points = np.argwhere(photograph > 0)
     middle = (points.min(0) + points.max(0)) / 2
-    scale, angle = np.hypot(*(points - middle).T).max() / (2 * _RADIUS_PX), rng.uniform(0, math.tau)
-    turn = scale * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    cover, absorbed = (
-        ndimage.affine_transform(
-            layer,
-            turn,
-            middle - turn.sum(1) * SIDE_PX,
-            (_FINE_PX,) * 2,
-            order=1,
-            mode="grid-constant",
-        )
-        for layer in (np.float32(photograph > 0), (1 - photograph / 255) * (photograph > 0))
-    )
+    zoom = 2 * _RADIUS_PX / np.hypot(*(points - middle).T).max()
+    cover, absorbed = turned(photograph_layers(photograph), middle, zoom, _FINE_PX, rng)
     return _flat(cover > 0.5, absorbed, rng)
 
 
+def photograph_layers(photograph: NDArray[np.uint8]) -> NDArray[np.floating]:
+    """Its cover, and the light that it absorbs."""
+    return np.stack([photograph > 0, (1 - photograph / 255) * (photograph > 0)], dtype=np.float32)
+
+
+def turned(
+    layers: NDArray[np.floating], middle: NDArray, zoom: float, side: int, rng: Generator
+) -> list[NDArray[np.floating]]:
+    """Images enlarged, and turned at random about a point that comes to lie at `side // 2`."""
+    angle = rng.uniform(0, math.tau)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) / zoom
+    offset = middle - turn.sum(1) * (side // 2)
+    return [
+        ndimage.affine_transform(layer, turn, offset, (side, side), order=1, mode="grid-constant")
+        for layer in layers
+    ]
+
+
 def _drawn(rng: Generator) -> Specimen:
-    """A disc, an ellipse, a shard, a chain or a bent fibre."""
     kind = rng.choice(["disc", "ellipse", "shard", "fibre"], p=[0.3, 0.2, 0.07, 0.43])
+    return _flat(*drawn_shape(kind, rng), rng, is_plate=rng.random() < 0.4)
+
+
+def drawn_shape(kind: str, rng: Generator) -> tuple[NDArray[np.bool_], NDArray[np.floating]]:
+    """The cover of a `disc`, `ellipse`, `shard` or `fibre`, and the light that it absorbs."""
     radius = 2 * _RADIUS_PX
     cover = np.zeros((_FINE_PX, _FINE_PX), bool)
     if kind == "fibre":
@@ -119,29 +131,34 @@ def _drawn(rng: Generator) -> Specimen:
         minor = radius * (1 if kind == "disc" else 14 ** -rng.random())
         cover[draw.ellipse(SIDE_PX, SIDE_PX, radius, minor, rotation=rng.uniform(-3, 3))] = True
     darkness = rng.choice([0, 1, rng.random()], p=[0.25, 0.25, 0.5])
-    absorbed = (darkness + rng.random() ** 2 * _texture(rng)).clip(0, 1) * cover
-    return _flat(cover, absorbed, rng, is_plate=rng.random() < 0.4)
+    return cover, (darkness + rng.random() ** 2 * _texture(cover.shape, rng)).clip(0, 1) * cover
 
 
 def _flat(
     cover: NDArray[np.bool_], absorbed: NDArray[np.floating], rng: Generator, is_plate: bool = False
 ) -> Specimen:
-    """A thin object with an invented phase: from a flat plate to a lens, smooth or grainy."""
+    kept = torch.fft.fftfreq(SIDE_PX, 1 / SIDE_PX).round().long()
+    spectrum = torch.fft.fft2(thin_field(cover, absorbed, rng, is_plate), norm="forward")
+    field = torch.fft.ifft2(spectrum[kept][:, kept], norm="forward")
+    return Specimen(field, torch.from_numpy(cover))
+
+
+def thin_field(
+    cover: NDArray[np.bool_], absorbed: NDArray[np.floating], rng: Generator, is_plate: bool = False
+) -> torch.Tensor:
+    """What a thin object scatters. Its phase is invented: a plate or a lens, smooth or grainy."""
     inward = ndimage.distance_transform_edt(cover)
     rounding = 0.01 if is_plate else rng.choice([0.01, 0.5, 0.5, rng.random()])
     dome = (1 - (1 - inward / inward.max()) ** 2) ** rounding
     delay = rng.choice([0, rng.uniform(0, 3), rng.uniform(0, 3), rng.uniform(2, 9)])
     delay = max(delay, 0.8 - 3 * absorbed[cover].mean()) * (-1 if rng.random() < 0.04 else 1)
     phase = delay * dome * (1 + rng.uniform(-0.3, 1) * (absorbed - 0.5))
-    phase += 5 * rng.random() ** 3 * _texture(rng) * dome
+    phase += 5 * rng.random() ** 3 * _texture(cover.shape, rng) * dome
     loss = absorbed * rng.choice([1, 1, rng.uniform(0.15, 1)])
-    field = to_tensor(np.sqrt(1 - loss.clip(0, 1)) * np.exp(1j * phase * cover) - 1)
-    kept = torch.fft.fftfreq(SIDE_PX, 1 / SIDE_PX).round().long()
-    spectrum = torch.fft.fft2(field, norm="forward")[kept][:, kept]
-    return Specimen(torch.fft.ifft2(spectrum, norm="forward"), torch.from_numpy(cover))
+    return to_tensor(np.sqrt(1 - loss.clip(0, 1)) * np.exp(1j * phase * cover) - 1)
 
 
-def _texture(rng: Generator) -> NDArray[np.float32]:
-    grains = rng.standard_normal((_FINE_PX, _FINE_PX), np.float32)
+def _texture(shape: tuple[int, ...], rng: Generator) -> NDArray[np.float32]:
+    grains = rng.standard_normal(shape, np.float32)
     grains = ndimage.gaussian_filter(grains, rng.uniform(1, 5))
     return 0.35 * grains / grains.std()

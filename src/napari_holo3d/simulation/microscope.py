@@ -1,5 +1,6 @@
 """A simulated in-line microscope: from scattered fields to what its camera records."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -30,6 +31,8 @@ class Microscope:
     """`noise` and `speckle` are deviations of the intensity, where an empty frame is 1.
 
     Noise differs from pixel to pixel. Speckle, from stray light, is smooth over `speckle_px`.
+    Objects move `blur_px` along a row during an exposure. The camera's response is the intensity to
+    the power of `gamma`, and saturates at `ceiling`.
     """
 
     optics: Optics
@@ -37,6 +40,9 @@ class Microscope:
     noise: float = 0.025
     speckle: float = 0.01
     speckle_px: float = 3.0
+    blur_px: float = 0.0
+    gamma: float = 1.0
+    ceiling: float = math.inf
 
     @classmethod
     def random(cls, optics: Optics, rng: Generator) -> "Microscope":
@@ -68,14 +74,18 @@ class Microscope:
         return 1 + torch.fft.ifft2(spectrum)[: shape[0], : shape[1]]
 
     def noisy(self, intensity: torch.Tensor, rng: Generator) -> torch.Tensor:
-        """With shot noise and speckle."""
+        """As the camera records it."""
         white, stray = to_tensor(rng.standard_normal((2, *intensity.shape), np.float32))
         down = torch.fft.fftfreq(intensity.shape[0], device=intensity.device)[:, None]
         across = torch.fft.rfftfreq(intensity.shape[1], device=intensity.device)
         blur = (-2 * (torch.pi * self.speckle_px) ** 2 * (down**2 + across**2)).clamp(min=-30).exp()
         stray = torch.fft.irfft2(torch.fft.rfft2(stray) * blur, intensity.shape)
+        if self.blur_px:
+            smeared = torch.fft.rfft(intensity) * torch.sinc(across * self.blur_px)
+            intensity = torch.fft.irfft(smeared, intensity.shape[1]).clamp(min=0)
         shot = white * self.noise * (0.2 + 0.8 * intensity).sqrt()
-        return intensity + shot + stray * (self.speckle / stray.std())
+        seen = intensity**self.gamma + shot + stray * (self.speckle / stray.std())
+        return seen.clamp(max=self.ceiling)
 
     def frame(
         self, signal: torch.Tensor, light: torch.Tensor, rng: Generator, flicker: float = 0.04

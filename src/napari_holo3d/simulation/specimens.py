@@ -1,6 +1,6 @@
 """The 3D shapes of simulated objects. Vectors are (y, x, z), in µm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,8 +48,17 @@ def specimen(kind: str, rng: Generator) -> list[Body]:
     else:
         kinds = ", ".join(CLASS_NAMES + UNFAMILIAR_KINDS)
         raise InputError(f"The simulator has no {kind!r}: use one of {kinds}.")
+    return centred(bodies)
+
+
+def centred(bodies: Sequence[Body]) -> list[Body]:
     middle = np.mean([body.centre for body in bodies], 0)
     return [replace(body, centre=body.centre - middle) for body in bodies]
+
+
+def reach_um(bodies: Sequence[Body]) -> float:
+    """No part lies further from the origin than this, seen along the light."""
+    return float(max(np.hypot(*body.centre[:2]) + body.length_um / 2 for body in bodies))
 
 
 def conglomerate(cells: int, rng: Generator) -> list[Body]:
@@ -58,8 +67,8 @@ def conglomerate(cells: int, rng: Generator) -> list[Body]:
     culture = rng.uniform(0.025, 0.06), rng.uniform(0.03, 0.12), rng.uniform(0.25, 0.7)
     taper, twist, curl = rng.uniform(0.7, 1.5), rng.uniform(0.1, 0.9), rng.uniform(0.1, 1.0)
     branching, packing = rng.choice([0, 0, 0.25]), rng.uniform(0.75, 1.1)
-    axis = _mostly_flat(rng, 0.7)
-    joints = [(np.zeros(3), axis, _across(axis, _mostly_flat(rng, 0.8)))]
+    axis = mostly_flat(rng, 0.7)
+    joints = [(np.zeros(3), axis, _across(axis, mostly_flat(rng, 0.8)))]
     while len(joints) < cells:
         branches = rng.random() < branching
         centre, axis, side = joints[rng.integers(len(joints)) if branches else -1]
@@ -79,7 +88,7 @@ def _small_particle(rng: Generator) -> list[Body]:
     width = rng.uniform(1.2, 4.6)
     size = width * rng.uniform(1, 1.5), width
     optical = rng.uniform(0.03, 0.16), 0.25 * rng.random() ** 2
-    return [Body(np.zeros(3), _mostly_flat(rng, 1), *size, _ELLIPSOID, *optical)]
+    return [Body(np.zeros(3), mostly_flat(rng, 1), *size, _ELLIPSOID, *optical)]
 
 
 def _debris(rng: Generator) -> list[Body]:
@@ -91,7 +100,7 @@ def _debris(rng: Generator) -> list[Body]:
         width = grain * rng.uniform(0.5, 1.3)
         size = min(width * rng.uniform(1, slender), 18), width
         optical = index_step * rng.uniform(0.3, 1.6), absorption * rng.uniform(0.6, 1.4)
-        place = rng.normal(0, reach, 3), _mostly_flat(rng, 0.5)
+        place = rng.normal(0, reach, 3), mostly_flat(rng, 0.5)
         bodies.append(Body(*place, *size, rng.uniform(0.3, 0.6), *optical))
     return bodies
 
@@ -99,31 +108,31 @@ def _debris(rng: Generator) -> list[Body]:
 def _bead(rng: Generator) -> list[Body]:
     width = rng.uniform(12, 36)
     optical = rng.uniform(0.02, 0.26), 0.1 * rng.random() ** 2
-    return [Body(np.zeros(3), _mostly_flat(rng, 0), width, width, _ELLIPSOID, *optical)]
+    return [Body(np.zeros(3), mostly_flat(rng, 0), width, width, _ELLIPSOID, *optical)]
 
 
 def thick_cell(rng: Generator) -> list[Body]:
     """A round or oval cell of 3 to 60 µm, with granules and vacuoles all through its depth."""
     width = 3 * 20 ** rng.random()
-    length, axis = width * (1 + 3 * rng.random() ** 4), _mostly_flat(rng, 0.3)
+    length, axis = width * (1 + 3 * rng.random() ** 4), mostly_flat(rng, 0.3)
     optical = rng.uniform(0.01, 0.07), rng.random() ** 2 / width
     bodies, grain = (
         [Body(np.zeros(3), axis, length, width, _ELLIPSOID, *optical)],
         rng.uniform(0.1, 0.3),
     )
     for _ in range(rng.integers(0, 30)):
-        place = _mostly_flat(rng, 1) * rng.random() ** (1 / 3) * width * (0.5 - grain / 1.5)
+        place = mostly_flat(rng, 1) * rng.random() ** (1 / 3) * width * (0.5 - grain / 1.5)
         place += axis * (place @ axis) * (length / width - 1)
         size = width * grain * rng.uniform(0.5, 1.2)
         optical = rng.uniform(-0.03, 0.09), rng.random() ** 2 / size
-        bodies.append(Body(place, _mostly_flat(rng, 1), 1.2 * size, size, _ELLIPSOID, *optical))
+        bodies.append(Body(place, mostly_flat(rng, 1), 1.2 * size, size, _ELLIPSOID, *optical))
     return bodies
 
 
 def _fibre(rng: Generator) -> list[Body]:
     """Straight pieces end to end, each bent a little from the last."""
     width, optical = rng.uniform(2, 8), (rng.uniform(0.03, 0.2), rng.uniform(0, 0.2))
-    end, axis, bodies = np.zeros(3), _mostly_flat(rng, 0.2), []
+    end, axis, bodies = np.zeros(3), mostly_flat(rng, 0.2), []
     for _ in range(rng.integers(3, 6)):
         bodies.append(Body(end + 10 * axis, axis, 21, width, _ROD, *optical))
         end, axis = end + 20 * axis, _unit(axis + rng.normal(0, 0.1, 3))
@@ -138,7 +147,7 @@ _OTHERS: dict[str, Callable[[Generator], list[Body]]] = {
 }
 
 
-def _mostly_flat(rng: Generator, steepness: float) -> NDArray[np.float64]:
+def mostly_flat(rng: Generator, steepness: float) -> NDArray[np.float64]:
     """A direction. At steepness 1 all are alike; a flow cell's shear lays long things flatter."""
     return _unit(rng.normal(0, (1, 1, steepness)))
 

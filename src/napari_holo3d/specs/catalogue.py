@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 ARCHITECTURES = {
-    "fast3d": "3D and fast: three planes through the object. Trains in minutes.",
-    "cnn3d": "The published 3D network: 13 planes. Trains in hours without a GPU.",
+    "fast3d": "3D and fast: three planes through the object. Trains from the starter in seconds.",
+    "cnn3d": "The published 3D network, augmented. Trains in hours without a GPU.",
     "cnn2d": "The published 2D network: the focused plane alone.",
     "phase2d": "The published phase-only network: the focused plane's phase.",
     "fourier": "Learned filters on the complex spectrum, in place of fixed planes.",

@@ -104,6 +104,7 @@ def write_report(
         notes=counts.notes,
         rows=summary.to_dict("records"),
         corrected="corrected_count" in summary,
+        unfamiliar=summary.unfamiliar.any(),
         figures={name: as_png(figure) for name, figure in figures.items() if figure},
         examples=examples,
         skipped=project.runs.skipped(),

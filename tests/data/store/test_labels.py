@@ -18,7 +18,7 @@ from shapes import OPTICS
 def project(tmp_path):
     with Project.open_or_create(tmp_path / "project", crop_px=32) as project:
         settings = RunSettings(OPTICS)
-        crops = [(Crop(np.full((2, 32, 32), n), settings), None, "") for n in range(20)]
+        crops = [(Crop(np.full((2, 32, 32), n), settings), None, "", None) for n in range(20)]
         project.placements.import_crops(project.runs.add("crops", settings), crops)
         yield project
 

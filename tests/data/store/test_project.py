@@ -17,7 +17,9 @@ def project(tmp_path, optics):
     """Four objects labelled SP, whose crops are filled with 0, 1, 2 and 3."""
     settings = RunSettings(optics)
     with Project.open_or_create(tmp_path / "project", 32) as project:
-        crops = [(Crop(np.full((2, 32, 32), float(n)), settings), "SP", "a.npz") for n in range(4)]
+        crops = [
+            (Crop(np.full((2, 32, 32), float(n)), settings), "SP", "a.npz", None) for n in range(4)
+        ]
         project.placements.import_crops(project.runs.add("crops", settings), crops)
         yield project
 

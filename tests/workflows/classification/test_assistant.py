@@ -19,7 +19,7 @@ def unlabelled(simulated, optics, tmp_path):
     """An assistant on a project with no labels, and the truth."""
     with Project.open_or_create(tmp_path, crop_px=96) as project:
         settings = RunSettings(optics)
-        rows = [(Crop(crop, settings), None, "") for crop, _ in simulated]
+        rows = [(Crop(crop, settings), None, "", None) for crop, _ in simulated]
         project.placements.import_crops(project.runs.add("simulated", settings), rows)
         truth = dict(zip(project.object_ids(), (label for _, label in simulated), strict=True))
         yield Assistant(project, load_model("starter")), truth

@@ -94,3 +94,13 @@ def test_a_cancelled_import_changes_nothing(project, archive):
     with pytest.raises(Cancelled):
         import_crops(project, archive(["a", "b", "c"]), OPTICS, cancel_at_the_last)
     assert (len(project.objects), project.runs.all(), project.classes) == (0, [], DEFAULT_CLASSES)
+
+
+@pytest.mark.parametrize(("key", "groups"), [("hologram", [7, 7, 9]), ("group", ["7", " 7", "9"])])
+def test_crops_carry_their_group_into_the_project(project, tmp_path, key, groups):
+    np.savez(path := tmp_path / "crops.npz", crops=CROPS, labels=["SP"] * 3, **{key: groups})
+    import_crops(project, read_labelled_crops([path]), OPTICS)
+    assert project.objects.group.tolist() == ["7", "7", "9"]
+    np.savez(path, crops=CROPS, labels=["SP"] * 3, **{key: groups[:2]})
+    with pytest.raises(InputError, match=f"3 labels, but `{key}`"):
+        read_labelled_crops([path])

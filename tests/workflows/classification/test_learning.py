@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def add_shapes(project, count, seed, optics=OPTICS):
     )
     settings = RunSettings(optics)
     rows = [
-        (Crop(crop, settings), name, "")
+        (Crop(crop, settings), name, "", None)
         for crop, name in zip(*shape_crops(count, seed), strict=True)
     ]
     project.placements.import_crops(project.runs.add("shapes", settings), rows)
@@ -86,11 +87,24 @@ def test_a_model_starts_another_with_other_classes_but_not_another_network(train
         train_project(project, "cnn2d", init=start)
 
 
-def test_crops_from_unsuitable_optics_get_no_prediction(trained, project):
+def test_crops_from_unsuitable_optics_are_refused_or_all_flagged(trained, project):
     add_shapes(project, 2, seed=1, optics=Optics(0.65, 5, 1.333))
+    fixed_view = load_model(Path(__file__).parents[2] / "fixtures/format-1/model.safetensors")
     with pytest.raises(InputError, match="too coarse"):
-        classify_objects(project, trained[1].model)
+        classify_objects(project, fixed_view)
     assert project.objects.prediction.isna().all()
+    assert "5 µm are too coarse" in str(classify_objects(project, trained[1].model))
+    assert project.objects.unfamiliar.all()
+
+
+def test_fast3d_starts_from_the_starter_unless_told_otherwise(trained):
+    project, training = trained
+    assert "starting from starter" in training.model.description
+    assert training.model.card.volume.follows_size
+    fresh = train_project(project, from_nothing=True).model
+    assert ("starting" in fresh.description, fresh.sizer) == (False, None)
+    with pytest.raises(InputError, match="choose one"):
+        train_project(project, init=fresh, from_nothing=True)
 
 
 def test_evaluation_leaves_out_training_objects_in_any_project(trained, project, tmp_path):
@@ -113,7 +127,9 @@ def test_evaluation_leaves_out_training_objects_in_any_project(trained, project,
 def test_an_interrupted_comparison_resumes_and_reports_what_did_not_converge(
     project, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(comparison, "recipe_for", lambda card: replace(recipe_for(card), epochs=2))
+    monkeypatch.setattr(
+        comparison, "recipe_for", lambda *given: replace(recipe_for(*given), epochs=2)
+    )
     add_shapes(project, 24, seed=0)
     out, shown = tmp_path / "study", []
 

@@ -173,3 +173,28 @@ def test_a_sample_does_not_stand_for_frames_that_came_later(project, truth, tmp_
     project.set_label(more := draw_sample(project, 60), "SP")
     assert set(sample()) >= set(more)
     assert not set(more) <= set(truth.index)
+
+
+def test_an_unfamiliar_object_adds_no_cells_until_it_is_labelled(project, discs):
+    # A third of the discs are strange. One odd view of any other does not make it so.
+    is_strange, is_odd = discs % 3 == 0, ~discs.duplicated() & (discs.map(discs.value_counts()) > 2)
+    project.predictions.add_model("id", "made up", NAMES)
+    for batch in project.crops.batches(project.object_ids()):
+        flags = (is_strange | is_odd)[batch.object_ids].to_numpy()
+        project.predictions.add(
+            "id", batch, np.tile([1.0, 0], (len(flags), 1)), flags, flags & False
+        )
+    every, strange = discs.nunique(), discs[is_strange].nunique()
+    total = summary(project).loc["total"]
+    assert (total["count"], total.unfamiliar) == (every, strange)
+    assert total.cells_per_ml == pytest.approx(2 * (every - strange))
+    assert total.cells_per_ml_high > 2 * every
+    assert "add no cells" in " ".join(count_project(project).notes)
+
+    project.set_label(discs.index[is_strange][:1], "2TRC")
+    assert summary(project).cells_per_ml["total"] == pytest.approx(2 * (every - strange + 1))
+    project.labels.set(
+        is_strange[draw_sample(project, 40)].map({True: "SP", False: "2TRC"}).to_dict()
+    )
+    corrected = summary(project).corrected_cells_per_ml["total"]
+    assert corrected == pytest.approx(2 * (every - strange), abs=2)

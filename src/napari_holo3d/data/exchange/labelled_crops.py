@@ -19,15 +19,21 @@ from napari_holo3d.specs import Optics
 
 UNLABELLED_FOLDER = "_unlabelled"
 
+_GROUP_KEYS = ("group", "groups", "hologram")
+
 
 class LabelledCrop(NamedTuple):
-    """`image` is `(2, height, width)`: amplitude and phase. A grey picture's phase is 0."""
+    """`image` is `(2, height, width)`: amplitude and phase. A grey picture's phase is 0.
+
+    Crops of one `group`, such as a hologram, are never divided between training and validation.
+    """
 
     image: NDArray[np.float16]
     label: str
     path: Path
     has_phase: bool = True
     optics: Optics | None = None
+    group: str | None = None
 
 
 def read_labelled_crops(
@@ -38,7 +44,8 @@ def read_labelled_crops(
     Parameters
     ----------
     paths : iterable of path-like
-        Folders of class folders, or `.npz` files of `crops` `(N, 2, H, W)` and `labels`.
+        Folders of class folders, or `.npz` files of `crops` `(N, 2, H, W)` and `labels`. An
+        `.npz` may also hold each crop's `group` or `hologram`, as a number or a name.
     progress : callable, optional
         Called with `(done, total, activity)`. It may raise `Cancelled` to stop the job.
 
@@ -81,21 +88,28 @@ def _read_archive(path: Path) -> list[LabelledCrop]:
         images = archive["crops"]
         try:
             labels = archive["labels"].astype(str)
+            key = next((name for name in _GROUP_KEYS if name in archive), None)
+            groups = archive[key].astype(str) if key else np.full(labels.shape, "")
         except ValueError as error:
             raise InputError(
-                "The labels are not plain text: save them as `np.array(labels, dtype=str)`."
+                "The labels or groups are not plain text: save them with `dtype=str`."
             ) from error
     if images.ndim != 4 or images.shape[1] != 2 or labels.shape != images.shape[:1]:
         raise InputError(
             f"{path} holds crops shaped {images.shape} and labels shaped {labels.shape}: "
             "save them as (N, 2, height, width) and (N,)."
         )
+    if groups.shape != labels.shape:
+        raise InputError(
+            f"{path} holds {len(labels)} labels, but `{key}` is shaped {groups.shape}: give each "
+            "crop one number or name there."
+        )
     names = [label.strip() for label in labels.tolist()]
     if not names or not all(names):
         raise InputError(f"{path} has no crops, or a blank label: give each crop a class name.")
     return [
-        LabelledCrop(_checked(image, path), name, path)
-        for image, name in zip(images, names, strict=True)
+        LabelledCrop(_checked(image, path), name, path, group=group.strip() or None)
+        for image, name, group in zip(images, names, groups.tolist(), strict=True)
     ]
 
 

@@ -174,9 +174,9 @@ class PlacementStore:
                 database.execute("DELETE FROM crops WHERE crop_id = ?", old)
 
     def import_crops(
-        self, run_id: int, labelled: Iterable[tuple[Crop, str, str]]
+        self, run_id: int, labelled: Iterable[tuple[Crop, str, str, str | None]]
     ) -> tuple[int, int]:
-        """Add (crop, label, source file) triples as one edit, less those that are here already.
+        """Add (crop, label, source file, group) rows as one edit, less those that are here already.
 
         Returns how many were added, and how many were passed over.
         """
@@ -189,13 +189,14 @@ class PlacementStore:
                 )
             )
             values, repeats = {}, 0
-            for crop, label, source in labelled:
+            for crop, label, source, group in labelled:
                 digest = crop_digest(crop.image)
                 if present[digest]:
                     present[digest] -= 1
                     repeats += 1
                     continue
                 row = {"run_id": run_id, "origin": "imported", "source": source, "deleted": True}
+                row["group_name"] = group
                 values[self._insert(row, crop)] = {"label": label, "deleted": False}
             self._history.apply("import", values)
             if not values:

@@ -45,7 +45,8 @@ SELECT o.object_id, coalesce(f.path, o.source) AS file, f.number AS frame, y_px,
     coalesce(p.crop_id != o.crop_id, 0) AS prediction_stale, m.name AS model,
     unsure, cell_count, auto_z_um, manual_z_um, focus_quality, focus_at_limit,
     iif(manual_z_um IS NULL AND NOT focus_at_limit, z_uncertainty_um, NULL) AS z_uncertainty_um,
-    signal_to_noise, {measurements}track_id, stuck, pixel_um, origin, o.run_id, o.frame_id
+    signal_to_noise, {measurements}track_id, stuck, pixel_um, origin, group_name AS "group",
+    o.run_id, o.frame_id
 FROM objects AS o LEFT JOIN frames AS f USING (frame_id)
 LEFT JOIN predictions AS p ON p.prediction_id =
     (SELECT max(prediction_id) FROM predictions WHERE object_id = o.object_id)

@@ -64,7 +64,9 @@ class Learning:
             lambda: load_model(choice), partial(self._use, choice), self.models_changed.emit
         )
 
-    def train(self, architecture: str, from_chosen: bool = False) -> None:
+    def train(
+        self, architecture: str, from_chosen: bool = False, from_nothing: bool = False
+    ) -> None:
         """Train on the project's labels, and save the model in the project under a new name."""
         with self._jobs.reporting():
             project = self._state.need_project()
@@ -77,6 +79,7 @@ class Learning:
                     init,
                     progress=progress,
                     on_epoch=lambda epoch: self._jobs.post(partial(self._add_epoch, epoch)),
+                    from_nothing=from_nothing and init is None,
                 )
                 # Saved by the worker, so that closing napari keeps the best weights so far.
                 name = training.model.architecture + MODEL_SUFFIX

@@ -1,4 +1,4 @@
 """The networks. Each takes complex planes of the scattered field, and gives logits.
 
-Start with `base`, then `fast`, which is the default.
+Start with `base`, then `scaled`, which is the starter's.
 """

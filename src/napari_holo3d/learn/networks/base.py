@@ -3,6 +3,8 @@
 import torch
 from torch import nn
 
+from napari_holo3d.learn.inputs.volumes import Planes
+
 
 class Network(nn.Module):
     """Features, then a head whose last layer has one output a class."""
@@ -10,29 +12,23 @@ class Network(nn.Module):
     head: nn.Sequential
 
     @property
+    def outputs(self) -> nn.Linear:
+        return self._dense_layers[-1]
+
+    @property
     def classes(self) -> int:
-        return self._dense_layers[-1].out_features
+        return self.outputs.out_features
 
     @property
     def feature_count(self) -> int:
         return self._dense_layers[0].in_features
 
-    def features(self, planes: torch.Tensor) -> torch.Tensor:
-        """`(N, features)` from the complex scattered field, `(N, planes, side, side)`."""
+    def features(self, planes: Planes) -> torch.Tensor:
+        """Shaped `(N, features)`."""
         raise NotImplementedError
 
-    def forward(self, planes: torch.Tensor) -> torch.Tensor:
+    def forward(self, planes: Planes) -> torch.Tensor:
         return self.head(self.features(planes))
-
-    def start_from(self, other: "Network", same_classes: dict[int, int]) -> None:
-        """Take another's weights. Its outputs carry over for `{class here: class there}`."""
-        last, weights = f"head.{len(self.head) - 1}", other.state_dict()
-        for name in (f"{last}.weight", f"{last}.bias"):
-            outputs = self.state_dict()[name].clone()
-            for here, there in same_classes.items():
-                outputs[here] = weights[name][there]
-            weights[name] = outputs
-        self.load_state_dict(weights)
 
     @property
     def _dense_layers(self) -> list[nn.Linear]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from torch import nn
 
+from napari_holo3d.learn.inputs.volumes import Planes
 from napari_holo3d.learn.networks.base import Network
 
 LEAST_SIDE = 76  # What four unpadded convolutions and poolings bring down to one pixel.
@@ -27,6 +28,6 @@ class PhaseNetwork(Network):
         self.head = nn.Sequential(nn.Linear(64, classes))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def features(self, planes: torch.Tensor) -> torch.Tensor:
-        phase = planes.imag.contiguous().atan2(planes.real + 1)
+    def features(self, planes: Planes) -> torch.Tensor:
+        phase = planes.fields.imag.contiguous().atan2(planes.fields.real + 1)
         return self.dense(self.convolutions(phase))

@@ -8,6 +8,7 @@ from itertools import pairwise
 import torch
 from torch import nn
 
+from napari_holo3d.learn.inputs.volumes import Planes
 from napari_holo3d.learn.networks.base import Network
 
 WIDTHS = (8, 16, 32, 64)
@@ -50,8 +51,8 @@ class ResidualNetwork(Network):
             nn.Dropout(0.5), nn.Linear(4 * WIDTHS[-1], 64), nn.LeakyReLU(), nn.Linear(64, classes)
         )
 
-    def features(self, planes: torch.Tensor) -> torch.Tensor:
-        real, imaginary = planes.real + 1, planes.imag.contiguous()
+    def features(self, planes: Planes) -> torch.Tensor:
+        real, imaginary = planes.fields.real + 1, planes.fields.imag.contiguous()
         # Channels last in memory, which more than halves the convolutions' time.
         images = torch.stack([real.hypot(imaginary), imaginary.atan2(real)], -1).movedim(-1, 1)
         maps = self.blocks(images).amax(2) if self.volumetric else self.blocks(images[:, :, 0])

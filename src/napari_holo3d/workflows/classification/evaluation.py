@@ -18,9 +18,9 @@ from napari_holo3d.data.exchange.tables import write_csv
 from napari_holo3d.data.files import write_text, writing_folder
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
+from napari_holo3d.learn.inputs.volumes import defocused
 from napari_holo3d.learn.model import Model
 from napari_holo3d.learn.training import recipe_for
-from napari_holo3d.learn.volumes import defocused
 from napari_holo3d.progress import Progress, holding, silent
 from napari_holo3d.specs import checked_depth
 from napari_holo3d.workflows.counting.random_sample import RandomSample

@@ -92,12 +92,12 @@ def import_crops(
             f"import into a new project, with a crop size of at least {largest_px}."
         )
 
-    def rows(names: dict[str, str]) -> Iterator[tuple[Crop, str, str]]:
+    def rows(names: dict[str, str]) -> Iterator[tuple[Crop, str, str, str | None]]:
         for done, crop in enumerate(crops):
             progress(done, len(crops), "Importing")
             image = _padded(crop.image, side)
             own = RunSettings(crop.optics) if is_mixed and crop.optics else settings
-            yield Crop(image, own), names[crop.label], str(crop.path)
+            yield Crop(image, own), names[crop.label], str(crop.path), crop.group
 
     with project.transaction():
         labels = sorted(dict.fromkeys(crop.label for crop in crops), key=str.casefold)

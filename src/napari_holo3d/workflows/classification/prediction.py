@@ -83,13 +83,20 @@ def classify_objects(
     objects = project.select(object_ids)
     if object_ids is None and objects.empty:
         raise InputError("The project has no objects to classify: detect or import some first.")
+    summary = ClassificationSummary(model.name, Counter(dict.fromkeys(model.classes, 0)))
+    too_coarse_um = set()
     for run_id, pixels_um in objects.groupby("run_id").pixel_um:
         for pixel_um in pixels_um.min(), pixels_um.max():
             optics = replace(project.runs.get(run_id).settings.optics, pixel_um=pixel_um)
             model.card.volume.check((project.crop_px,) * 2, optics)
-    summary = ClassificationSummary(model.name, Counter(dict.fromkeys(model.classes, 0)))
+            too_coarse_um |= set() if model.resolves(optics) else {pixel_um}
     cells = {name: model.card.cells.get(name, 0) for name in model.classes}
     summary.notes = project.class_list.admit(cells)
+    if too_coarse_um:
+        summary.notes.append(
+            f"Pixels of {min(too_coarse_um):.3g} µm are too coarse to show its classes, so those "
+            "objects are all flagged, and add no cells: label some, and train a model on them."
+        )
     project.predictions.add_model(model.model_id, model.name, model.classes)
     for batch in project.crops.batches(objects.object_id.tolist()):
         progress(summary.counts.total(), len(objects), "Classifying")

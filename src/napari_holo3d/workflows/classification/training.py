@@ -11,10 +11,10 @@ from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.learn.architectures import architecture_named
 from napari_holo3d.learn.checkpoints import Epoch
+from napari_holo3d.learn.inputs.volumes import Volume
 from napari_holo3d.learn.model import Model, ModelCard
-from napari_holo3d.learn.training import recipe_for, train_model
+from napari_holo3d.learn.training import recipe_for, train_model, usual_start
 from napari_holo3d.learn.training_loop import TrainingResult
-from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.workflows.classification.training_set import FEW_EXAMPLES, TrainingSet
 
@@ -48,6 +48,7 @@ def train_project(
     seed: int = 0,
     progress: Progress = silent,
     on_epoch: Callable[[Epoch], None] | None = None,
+    from_nothing: bool = False,
 ) -> Training:
     """Train on the sure labels of one project or several, never on predictions. A seed repeats it.
 
@@ -60,13 +61,15 @@ def train_project(
     architecture : str, default "fast3d"
         Or `cnn3d`, `cnn2d`, `phase2d` or `fourier`.
     init : Model, optional
-        A model of that architecture to start from.
+        A model of that architecture to start from. By default `fast3d` starts from the starter.
     seed : int, default 0
         From 0 up.
     progress : callable, optional
         Called with `(done, total, activity)`. It may raise `Cancelled` to stop the job.
     on_epoch : callable, optional
         Called with each finished epoch.
+    from_nothing : bool, default False
+        Start `fast3d` from random weights, as the other architectures do.
 
     Returns
     -------
@@ -86,17 +89,23 @@ def train_project(
     --------
     This stops after one epoch. Leave out `progress` to train to the end.
 
-    >>> from napari_holo3d import Cancelled, load_model
-    >>> start, epochs = load_model("starter"), []
+    >>> from napari_holo3d import Cancelled
+    >>> epochs = []
     >>> def stop(done, total, activity):
     ...     if epochs:
     ...         raise Cancelled
-    >>> training = train_project(project, init=start, progress=stop, on_epoch=epochs.append)
+    >>> training = train_project(project, progress=stop, on_epoch=epochs.append)
     >>> training.model.save("mine.safetensors")
     >>> len(training.history), training.cancelled
     (1, True)
     """
     design = architecture_named(architecture)
+    if init and from_nothing:
+        raise InputError(
+            f"A training can't start both from {init.name} and from nothing: choose one.",
+            "from_nothing",
+        )
+    init = init or (None if from_nothing else usual_start(architecture))
     if init and init.architecture != architecture:
         raise InputError(
             f"{init.name} is a {init.architecture} network, so a {architecture} can't start from "
@@ -112,7 +121,7 @@ def train_project(
     origin += ", ".join(each.folder.name for each in labelled.projects)
     origin += f", starting from {init.name}" if init else ""
     card = ModelCard(architecture, labelled.classes, labelled.optics, volume, origin)
-    is_narrow = crop.view_um < volume.view_um - volume.optics.pixel_um
+    is_narrow = volume.follows_size or crop.view_um < volume.view_um - volume.optics.pixel_um
     card = replace(card, cells=labelled.cells, crop_um=crop.view_um if is_narrow else None)
     recipe = recipe_for(card, init)
     split = labelled.split(recipe.validation_share, seed)
@@ -123,7 +132,7 @@ def train_project(
         returned = np.flatnonzero(tracks.isin(tracks.iloc[split.held_out[old]]))
         training = np.union1d(split.training, returned)
         split = replace(split, training=training, held_out=split.held_out[~old])
-    examples = labelled.examples(volume, progress)
+    examples = labelled.examples(volume, init.sizer if init else None, progress)
     sides = examples[split.training], examples[split.held_out]
     model, outcome = train_model(card, *sides, recipe, seed, init, progress, on_epoch)
     trained_on, validated_on = map(labelled.digests_of_tracks, (split.training, split.held_out))

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from napari_holo3d.data.store.classes import name_key
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
-from napari_holo3d.learn.examples import Examples
+from napari_holo3d.learn.inputs.examples import Examples
+from napari_holo3d.learn.inputs.sizer import Sizer
+from napari_holo3d.learn.inputs.volumes import Volume
 from napari_holo3d.learn.splits import Split, hold_out
-from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import Optics
 from napari_holo3d.workflows.counting.random_sample import RandomSample
@@ -89,7 +90,9 @@ class TrainingSet:
         ids = self.objects.object_id.iloc[rows]
         return np.concatenate([views.digests(ids) for views in self.views])
 
-    def examples(self, volume: Volume, progress: Progress = silent) -> Examples:
+    def examples(
+        self, volume: Volume, sizer: Sizer | None = None, progress: Progress = silent
+    ) -> Examples:
         def batches() -> Iterator[tuple[np.ndarray, Optics]]:
             done = 0
             for project, ids in self._by_project():
@@ -98,7 +101,7 @@ class TrainingSet:
                     done += len(batch.images)
                     yield batch.images, batch.optics
 
-        return Examples.of(batches(), self.targets, volume)
+        return Examples.of(batches(), self.targets, volume, sizer)
 
     def split(self, share: float, seed: int) -> Split:
         """The random sample is held out, unless that would leave too little to train on."""

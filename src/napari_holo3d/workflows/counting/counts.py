@@ -97,7 +97,12 @@ def count_project(
     events = objects.groupby(["event", "name"], dropna=False, as_index=False).agg(
         weight=("event", "size"),
         cells=("cells", "mean"),
-        **{name: (name, "first") for name in ("label", "prediction", "sampled", "settled")},
+        withheld_cells=("withheld_cells", "mean"),
+        unfamiliar=("unfamiliar", "mean"),
+        **{
+            name: (name, "first")
+            for name in ("label", "prediction", "flagged", "sampled", "settled")
+        },
     )
     if by_track:
         events["weight"] = 1
@@ -123,7 +128,7 @@ def count_project(
 
 
 def _classified(project: Project, objects: pd.DataFrame, pool: bool) -> pd.DataFrame:
-    """A person's sure label wins over any prediction."""
+    """A person's sure label wins over any prediction. Unlabelled, the unfamiliar add no cells."""
     alone = -1 - np.arange(len(objects))
     objects = objects.assign(
         label=objects.label.mask(objects.unsure),
@@ -135,10 +140,15 @@ def _classified(project: Project, objects: pd.DataFrame, pool: bool) -> pd.DataF
     name = own.label.fillna(own.prediction.where(own.prediction.isin(list(cells))))
     exact = objects.cell_count.astype(float).mask(objects.unsure)
     exact = exact.groupby(objects.event).transform("median") if pool else exact
+    unfamiliar = own.unfamiliar.fillna(False).astype(bool) & own.label.isna() & exact.isna()
+    guessed = name.map(cells).astype(float).fillna(0)
     return together.assign(
         prediction=together.prediction.where(together.prediction.isin(list(cells))),
         name=name,
-        cells=exact.fillna(name.map(cells).astype(float)).fillna(0),
+        flagged=together.unfamiliar.fillna(False).astype(bool),
+        unfamiliar=unfamiliar,
+        cells=exact.fillna(guessed.mask(unfamiliar, 0)),
+        withheld_cells=guessed * unfamiliar,
     )
 
 
@@ -209,7 +219,9 @@ def _notes(
     numbers = {
         "Detections of stuck objects, which are left out": found.stuck.sum(),
         "Detections to classify before cells can be counted": objects.name.isna().sum(),
-        "Predictions of objects unlike those that the model knows": guessed.unfamiliar.sum(),
+        "Detections unlike those that the model knows, which add no cells until you label them": (
+            objects.unfamiliar.sum()
+        ),
         "Tracks with several labels, which take the commonest": (
             found.label.mask(found.unsure).groupby(found.track_id).nunique().gt(1).sum()
             * project.is_tracked

@@ -85,7 +85,7 @@ def track_project(project: Project, progress: Progress = silent) -> str:
 
 
 def pooled(project: Project, objects: pd.DataFrame) -> pd.DataFrame:
-    """`objects`, with one label and one prediction for all the views of a track."""
+    """`objects`, with one label, prediction and `unfamiliar` flag for all the views of a track."""
     tracked = objects.dropna(subset="track_id")
     labels = tracked.dropna(subset="label").value_counts(["track_id", "label"]).reset_index()
     logs = np.log(project.predictions.latest().clip(lower=1e-4))
@@ -101,9 +101,13 @@ def pooled(project: Project, objects: pd.DataFrame) -> pd.DataFrame:
         "label": labels.drop_duplicates("track_id").set_index("track_id").label,
         "prediction": sums.idxmax(axis=1) if len(sums) else pd.Series(dtype="str"),
     }
+    # An object is unfamiliar if most of what was seen of it is.
+    flags = tracked.unfamiliar.astype(float)
+    lean = ((flags - 0.5) * weights.to_numpy()).groupby(tracked.track_id).transform("sum")
     return objects.assign(
+        unfamiliar=(lean > 0).astype("boolean").reindex(objects.index).fillna(objects.unfamiliar),
         **{
             name: objects.track_id.map(each).astype("str").fillna(objects[name])
             for name, each in by_track.items()
-        }
+        },
     )

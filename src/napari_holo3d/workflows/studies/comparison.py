@@ -15,12 +15,13 @@ from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import Cancelled, InputError
 from napari_holo3d.learn.architectures import PAPER_DEFOCUS_UM, architecture_named
 from napari_holo3d.learn.checkpoints import Epoch
-from napari_holo3d.learn.model import ModelCard
+from napari_holo3d.learn.inputs.sizer import Sizer
+from napari_holo3d.learn.inputs.volumes import Volume
+from napari_holo3d.learn.model import Model, ModelCard
 from napari_holo3d.learn.profiling import Costs, measure_costs
 from napari_holo3d.learn.recipes import Recipe
 from napari_holo3d.learn.splits import folds_of, hold_out
-from napari_holo3d.learn.training import recipe_for, train_model
-from napari_holo3d.learn.volumes import Volume
+from napari_holo3d.learn.training import recipe_for, train_model, usual_start
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.workflows.classification.evaluation import random_defocus, score_objects
 from napari_holo3d.workflows.classification.training_set import TrainingSet
@@ -34,6 +35,11 @@ _USUAL_EPOCHS = 80  # what early stopping came to in the paper
 class _Row:
     card: ModelCard
     recipe: Recipe
+    init: Model | None = None
+
+    @property
+    def sizer(self) -> Sizer | None:
+        return self.init.sizer if self.init else None
 
 
 class Comparison:
@@ -50,7 +56,8 @@ class Comparison:
     reduced : bool, default False
         Two of the five folds, on the middle three quarters of each crop at 48 × 48 pixels.
     extra : iterable of str, optional
-        Other architectures, to add as rows with their own training.
+        Other architectures, to add as rows with their own training. `fast3d` starts from the
+        starter, and keeps its own view.
     seed : int, default 0
         Of the split and the training.
     overwrite : bool, default False
@@ -158,7 +165,7 @@ class Comparison:
             epoch = f", epoch {epochs[-1].number + 1}" if epochs else ""
             show(activity + epoch)
 
-        examples = labelled.examples(row.card.volume, progress)
+        examples = labelled.examples(row.card.volume, row.sizer, progress)
         training, validation = (examples[rows] for rows in self._folds[number])
         checkpoint, seed = path.with_suffix(".checkpoint"), self._seed * _FOLDS + number
         model, outcome = train_model(
@@ -167,7 +174,7 @@ class Comparison:
             validation,
             row.recipe,
             seed,
-            None,
+            row.init,
             progress,
             epochs.append,
             checkpoint,
@@ -188,18 +195,20 @@ class Comparison:
         checkpoint.unlink()
 
     def _row(self, architecture: str, defocus: bool) -> _Row:
-        labelled, volume = self._labelled, architecture_named(architecture).volume(self._plane)
+        labelled, init = self._labelled, usual_start(architecture)
+        volume = init.card.volume if init else architecture_named(architecture).volume(self._plane)
         card = ModelCard(architecture, labelled.classes, labelled.optics, volume, "a comparison")
-        recipe = recipe_for(card)
+        recipe = recipe_for(card, init)
         if recipe.augmentation and not defocus:
             recipe = replace(recipe, augmentation=replace(recipe.augmentation, defocus_um=0))
-        return _Row(card, recipe)
+        return _Row(card, recipe, init)
 
     @cached_property
     def _costs(self) -> dict[str, Costs]:
         crop_px = self._labelled.project.crop_px
         return {
-            name: measure_costs(row.card, row.recipe, crop_px) for name, row in self._rows.items()
+            name: measure_costs(row.card, row.recipe, crop_px, row.sizer)
+            for name, row in self._rows.items()
         }
 
     def _path(self, name: str, number: int) -> Path:

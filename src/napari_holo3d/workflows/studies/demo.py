@@ -15,7 +15,6 @@ from napari_holo3d.data.exchange.tables import write_csv
 from napari_holo3d.data.files import writing_folder
 from napari_holo3d.data.frames import open_frames
 from napari_holo3d.data.store.project import Project
-from napari_holo3d.learn.model import load_model
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.simulation.sample import SampleRun, sample_run
 from napari_holo3d.specs import RunSettings
@@ -127,7 +126,7 @@ def _analyse_sample(folder: Path, progress: Progress) -> DemoSummary:
             project.set_label(objects.index, label)
 
         model_path = folder / "model.safetensors"
-        model = train_project(project, init=load_model("starter"), progress=progress).model
+        model = train_project(project, progress=progress).model
         model = model.saved_as(model_path)
         rest = truth.drop(labels.index)
         classify_objects(project, model, rest.index, progress)

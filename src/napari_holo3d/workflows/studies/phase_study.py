@@ -16,11 +16,11 @@ from napari_holo3d.analysis.scores import Scores
 from napari_holo3d.data.exchange.tables import write_csv
 from napari_holo3d.data.files import check_output_folder
 from napari_holo3d.errors import Cancelled
-from napari_holo3d.learn.augmentation import Augmentation
-from napari_holo3d.learn.examples import Examples
+from napari_holo3d.learn.inputs.augmentation import Augmentation
+from napari_holo3d.learn.inputs.examples import Examples
+from napari_holo3d.learn.inputs.volumes import Volume
 from napari_holo3d.learn.model import Model, ModelCard, load_model
 from napari_holo3d.learn.training import recipe_for, train_model
-from napari_holo3d.learn.volumes import Volume
 from napari_holo3d.optics.arrays.device import default_device, to_tensor
 from napari_holo3d.optics.geometries.phase_shift import phase_shift_field
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser, amplitude_and_phase
@@ -112,9 +112,11 @@ class PhaseStudy:
         order = np.split(np.random.default_rng(0).permutation(len(crops) * _ANGLES), _SPLIT)
         models, rows = {}, {}
         for name, volume in (("phase2d", self._phase_image), ("fast3d", self._both_planes)):
-            fields = volume.scattered(crops, self._optics).cpu()
+            fields = volume.framed(crops, self._optics)[0].cpu()
             targets = torch.arange(len(crops)).repeat_interleave(_ANGLES)
-            rotations = Rotations(volume, fields, targets, torch.arange(len(targets)))
+            rotations = Rotations(
+                volume, fields, torch.ones(len(targets)), targets, torch.arange(len(targets))
+            )
             training, validation, test = (rotations[part] for part in order)
             model = self._trained(name, "rotations", training, validation, progress)
             models[f"{name}-rotations"] = model

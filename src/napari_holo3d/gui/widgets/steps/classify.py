@@ -25,6 +25,7 @@ from napari_holo3d.specs import ARCHITECTURES
 from napari_holo3d.workflows.export import EXPORTS
 
 _SCOPES: tuple[Scope, ...] = ("selected", "frame", "project")
+_FROM_NOTHING = "fast3d, from nothing", "fast3d", True
 _LEGEND = f'<font color="{BLUE}">■</font> training <font color="{ORANGE}">■</font> validation'
 
 
@@ -33,12 +34,13 @@ class ClassifyStep(Step):
         super().__init__(session)
         learning = self._learning = session.learning
         self.architecture = combo_box()
-        for index, (name, description) in enumerate(ARCHITECTURES.items()):
-            self.architecture.addItem(name)
-            self.architecture.setItemData(index, description, Qt.ItemDataRole.ToolTipRole)
+        networks = [(name, name, False) for name in ARCHITECTURES]
+        for index, (text, name, from_nothing) in enumerate([*networks, _FROM_NOTHING]):
+            self.architecture.addItem(text, (name, from_nothing))
+            self.architecture.setItemData(index, ARCHITECTURES[name], Qt.ItemDataRole.ToolTipRole)
         self.architecture.setCurrentIndex(0)
         self.from_model = QCheckBox("Start from the model")
-        self.from_model.setToolTip("Go on from the model chosen below, which needs fewer labels")
+        self.from_model.setToolTip("Go on from the model chosen below, in place of the starter")
         self.from_model.toggled.connect(self.architecture.setDisabled)
         self.train_button = button("Train", self._train, "Train a new model on your labels")
         self.train_button.setMinimumWidth(80)
@@ -76,7 +78,8 @@ class ClassifyStep(Step):
         follow(self._show_evaluation, learning.evaluated, now=False)
 
     def _train(self) -> None:
-        self._learning.train(self.architecture.currentText(), self.from_model.isChecked())
+        name, from_nothing = self.architecture.currentData()
+        self._learning.train(name, self.from_model.isChecked(), from_nothing)
 
     def _choose_model(self) -> None:
         self._learning.choose(self.models.currentData())

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from napari_holo3d.errors import InputError
+from napari_holo3d.learn.inputs.sizer import Sizer
 from napari_holo3d.optics.arrays.device import to_tensor
 from napari_holo3d.optics.propagation.kernel import kernel_for
 from napari_holo3d.optics.reconstruction.refocuser import amplitude_and_phase
@@ -19,18 +20,33 @@ from napari_holo3d.specs import CROP_LIMITS_PX, Optics
 
 _LANCZOS_LOBES = 6
 _MOST_PLANES = 64
+# Views come in steps, so that their interpolations can be kept.
+_VIEWS_AN_OCTAVE = 8
 _MOST_COARSER = 2.0
 _LEAST_VIEW_SHARE = 0.4
 _MOST_WAVELENGTH_RATIO = 1.7
 
 
 @dataclass(frozen=True)
+class Planes:
+    """Complex scattered fields, `(N, planes, side, side)`, and each one's zoom: see `Volume`."""
+
+    fields: torch.Tensor
+    zooms: torch.Tensor
+
+
+@dataclass(frozen=True)
 class Volume:
-    """A network's input: `side` × `side` pixels of `optics`, at these distances from the focus."""
+    """A network's input: `side` × `side` pixels of `optics`, at these distances from the focus.
+
+    One that `follows_size` is enlarged for each object by a zoom, and its depths by the square of
+    that, so that light spreads alike from plane to plane. In any other, every zoom is 1.
+    """
 
     optics: Optics
     side: int
     planes_um: tuple[float, ...] = (0.0,)
+    follows_size: bool = False
 
     def __post_init__(self) -> None:
         if not (0 < self.side <= CROP_LIMITS_PX[1] and 0 < len(self.planes_um) <= _MOST_PLANES):
@@ -56,6 +72,8 @@ class Volume:
 
     def check(self, shape: tuple[int, ...], optics: Optics) -> None:
         """Refuse crops that can't be resampled into this volume without misleading a network."""
+        if self.follows_size:
+            return
         own, remedy = self.optics, "train a model on crops from this instrument"
         if optics.pixel_um > _MOST_COARSER * own.pixel_um:
             raise InputError(
@@ -74,19 +92,27 @@ class Volume:
                 f"{own.wavelength_um:g} µm: {remedy}."
             )
 
-    def scattered(self, crops: ArrayLike, optics: Optics, side: int | None = None) -> torch.Tensor:
-        """`(N, 2, side, side)`: crops as this volume's instrument would have recorded them.
+    def framed(
+        self, crops: ArrayLike, optics: Optics, sizer: Sizer | None = None, side: int | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Crops as this volume's instrument would have recorded them, and their zooms.
 
-        A larger `side` holds the same view and detail on finer pixels.
+        They are `(N, 2, side, side)`. A larger `side` holds the same view on finer pixels.
+        A volume that follows size needs a `sizer`.
         """
-        amplitude, phase = to_tensor(crops).unbind(1)
-        if optics.wavelength_um != self.optics.wavelength_um:
-            # An object's phase goes as 1 / wavelength. The sine keeps it smooth across wraps.
-            phase = phase + (optics.wavelength_um / self.optics.wavelength_um - 1) * phase.sin()
-        field = amplitude.new_empty(len(amplitude), 2, *amplitude.shape[1:])
-        torch.mul(amplitude, phase.cos(), out=field[:, 0]).sub_(1)
-        torch.mul(amplitude, phase.sin(), out=field[:, 1])
-        return self.resampled(field, optics.pixel_um, side)
+        if sizer is None:
+            field = scattered_of(crops, optics.wavelength_um / self.optics.wavelength_um)
+            return self.resampled(field, optics.pixel_um, side), field.new_ones(len(field))
+        field, side = scattered_of(crops), side or self.side
+        views_px = (sizer.views_px(field).log2() * _VIEWS_AN_OCTAVE).round()
+        views_px = (views_px / _VIEWS_AN_OCTAVE).exp2()
+        steps = [(view / side, max(1, view / self.side)) for view in views_px.tolist()]
+        down, across = (
+            torch.stack([_interpolation(length, side, *each, field.device) for each in steps])
+            for length in field.shape[-2:]
+        )
+        scattered = down[:, None] @ (field.flatten(1, 2) @ across.mT).unflatten(1, (2, -1))
+        return scattered, views_px * (optics.pixel_um / self.view_um)
 
     def resampled(
         self, scattered: torch.Tensor, pixel_um: float, side: int | None = None
@@ -103,17 +129,30 @@ class Volume:
         return down @ (scattered @ across.T)
 
     def planes(
-        self, scattered: torch.Tensor, defocus_um: torch.Tensor | None = None
-    ) -> torch.Tensor:
-        """`(N, planes, side, side)`, complex, with each object first moved by its own defocus."""
+        self, scattered: torch.Tensor, zooms: torch.Tensor, defocus_um: torch.Tensor | None = None
+    ) -> Planes:
+        """From `framed`, with each object first moved by its own defocus."""
         field = torch.complex(*scattered.unbind(1))[:, None]
         if self.planes_um == (0,) and defocus_um is None:
-            return field
+            return Planes(field, zooms)
         spectrum = torch.fft.fft2(field)
         if defocus_um is not None:
             kernel = kernel_for((self.side, self.side), self.optics, field.device)
-            spectrum *= kernel.transfer(defocus_um)[:, None]
-        return torch.fft.ifft2(spectrum * _transfers(self, field.device), norm="forward")
+            spectrum *= kernel.transfer(defocus_um / zooms.square())[:, None]
+        fields = torch.fft.ifft2(spectrum * _transfers(self, field.device), norm="forward")
+        return Planes(fields, zooms)
+
+
+def scattered_of(crops: ArrayLike, wavelength_ratio: float = 1) -> torch.Tensor:
+    """`(N, 2, H, W)`, as in light whose wavelength is shorter by that ratio."""
+    amplitude, phase = to_tensor(crops).unbind(1)
+    if wavelength_ratio != 1:
+        # An object's phase goes as 1 / wavelength. The sine keeps it smooth across wraps.
+        phase = phase + (wavelength_ratio - 1) * phase.sin()
+    field = amplitude.new_empty(len(amplitude), 2, *amplitude.shape[1:])
+    torch.mul(amplitude, phase.cos(), out=field[:, 0]).sub_(1)
+    torch.mul(amplitude, phase.sin(), out=field[:, 1])
+    return field
 
 
 def defocused(crops: ArrayLike, optics: Optics, defocus_um: ArrayLike) -> NDArray[np.float32]:
@@ -131,7 +170,7 @@ def _transfers(volume: Volume, device: torch.device) -> torch.Tensor:
     return kernel.transfer(torch.tensor(volume.planes_um)) / volume.side**2
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _interpolation(
     length: int, side: int, step: float, detail: float, device: torch.device
 ) -> torch.Tensor:

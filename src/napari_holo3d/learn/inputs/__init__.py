@@ -1,0 +1,1 @@
+"""From crops to what a network sees. Start with `volumes`."""
