@@ -7,6 +7,7 @@ from .counting.counts import Counts, count_project
 from .counting.random_sample import draw_sample
 from .counting.tracks import track_project
 from .detection.editing import add_object, autofocus_objects, move_objects, set_depth
+from .detection.recovery import measure_recovery
 from .detection.run_search import DetectionSummary, detect_frames
 from .detection.watching import watch_folder
 from .export import export_crops, export_csv, export_ecotaxa, export_history
@@ -52,6 +53,7 @@ __all__ = [
     "focus_frames",
     "import_crops",
     "import_labels",
+    "measure_recovery",
     "move_objects",
     "open_run",
     "reconstruct",

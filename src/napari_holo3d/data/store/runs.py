@@ -163,16 +163,19 @@ class RunStore:
         )
         return table.assign(path=[self._folder / path for path in table.path])
 
-    def searched(self) -> pd.DataFrame:
+    def searched(self, run_id: int | None = None) -> pd.DataFrame:
         """The holograms that are done, with the volume searched and the `limits` that were set.
 
         `order` is a hologram's place among them. `step` is its place in its run, less any copies.
+        With a `run_id`, they are only that run's.
         """
         table = self._database.table(
             'SELECT frame_id, run_id, row_number() OVER (ORDER BY number) - 1 AS "order", step,'
             " height_px, width_px, near_um, far_um, limits FROM (SELECT *,"
             " row_number() OVER (PARTITION BY run_id ORDER BY number) - 1 AS step"
-            f" FROM frames WHERE {_SAMPLED}) WHERE status = 'done' ORDER BY number"
+            f" FROM frames WHERE {_SAMPLED} AND coalesce(run_id = ?, 1))"
+            " WHERE status = 'done' ORDER BY number",
+            run_id,
         )
         return table.assign(
             step=table.step // table.run_id.map(self._frames_each()),
@@ -191,6 +194,15 @@ class RunStore:
 
     def set_warning(self, run_id: int, warning: str | None) -> None:
         self._database.execute("UPDATE runs SET warning = ? WHERE run_id = ?", warning, run_id)
+
+    def recovery(self, run_id: int) -> tuple[str, str]:
+        """What its stored recovery was measured for, and that recovery. Both may be empty."""
+        sql = "SELECT coalesce(recovery_key, ''), coalesce(recovery, '') FROM runs WHERE run_id = ?"
+        return self._database.execute(sql, run_id)[0]
+
+    def set_recovery(self, run_id: int, key: str, recovery: str) -> None:
+        sql = "UPDATE runs SET recovery_key = ?, recovery = ? WHERE run_id = ?"
+        self._database.execute(sql, key, recovery, run_id)
 
     def set_limits(self, run_id: int, limits: DetectionLimits) -> None:
         """Set the limits of a run's searches from now on."""

@@ -1,7 +1,8 @@
-"""Frames that show no water: the light had failed, or it blinded the camera."""
+"""How well frames are exposed, and those that show no water: unlit, or blinded by glare."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,48 @@ _DARK, _DIM = 0.1, 0.5
 # White noise has an even spectrum. Objects and uneven light raise its middle, and a reference
 # beam's fringes raise one point far above the 12 or so times the mean that chance gives.
 _MIDDLE_OVER_MEAN, _PEAK_OVER_MEAN = 2.0, 30.0
+# More saturated pixels than this clip the fringes, and fewer grey levels than this round them away.
+_MOST_SATURATED, _LEAST_LEVEL = 0.05, 6
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The median grey `level`, the camera's `full_scale`, and the share of `saturated` pixels."""
+
+    level: float
+    full_scale: float
+    saturated: float
+
+    @classmethod
+    def of(cls, frames: Iterable[NDArray[Any]]) -> Self | None:
+        """None unless they hold a camera's grey levels, which are whole numbers."""
+        samples = [each.ravel() for each in map(_sample, frames) if each is not None]
+        if not samples or (pixels := np.concatenate(samples)).max() < 1 or (pixels % 1).any():
+            return None
+        top = pixels.max()
+        # A 12-bit camera saturates far below the top of its file's numbers, or just under it.
+        is_clipped = pixels.min() < top >= 0.9 * (full_scale := 2 ** max(8, int(top).bit_length()))
+        return cls(
+            float(np.median(pixels)), full_scale - 1, float((pixels == top).mean() * is_clipped)
+        )
+
+    @property
+    def too_bright(self) -> str | None:
+        if self.saturated <= _MOST_SATURATED:
+            return None
+        return (
+            f"The frames are overexposed, with {self.saturated:.0%} of their pixels saturated: "
+            "halve the exposure or the light, and record again."
+        )
+
+    @property
+    def too_dim(self) -> str | None:
+        if self.level >= _LEAST_LEVEL:
+            return None
+        return (
+            f"The frames are underexposed, at a grey level of {self.level:.0f} in "
+            f"{self.full_scale:.0f}: give ten times the exposure or the light, and record again."
+        )
 
 
 def usual_levels(frames: Iterable[NDArray[Any]]) -> dict[str, float]:

@@ -1,4 +1,5 @@
 from .editing import add_object, autofocus_objects, move_objects, set_depth
+from .recovery import measure_recovery
 from .run_search import DetectionSummary, detect_frames
 from .watching import watch_folder
 
@@ -7,6 +8,7 @@ __all__ = [
     "add_object",
     "autofocus_objects",
     "detect_frames",
+    "measure_recovery",
     "move_objects",
     "set_depth",
     "watch_folder",

@@ -13,13 +13,14 @@ from napari_holo3d.data.frames import Frames
 from napari_holo3d.data.store.project import Project, locked
 from napari_holo3d.errors import InputError, Note, UnknownContrastError, UnreadableFrameError
 from napari_holo3d.objects.detection import detect_objects
-from napari_holo3d.optics.background.rolling import MIN_MEDIAN_FRAMES, short_hash
+from napari_holo3d.optics.background.rolling import MIN_MEDIAN_FRAMES
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.detection.cluster import search_on_cluster
 from napari_holo3d.workflows.detection.frame_search import search_frames
+from napari_holo3d.workflows.detection.run_recovery import recovery_of, search_method
 from napari_holo3d.workflows.recordings.cutting import placed
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
 from napari_holo3d.workflows.recordings.runs import (
@@ -31,8 +32,6 @@ from napari_holo3d.workflows.recordings.runs import (
     split_into_runs,
 )
 
-# Raise this when the detector's results change, so that frames are searched again.
-_METHOD = 2
 _STILL_OVER_MOVING = 2
 
 
@@ -193,7 +192,7 @@ def _detect(
             project.placements.replace_detections(run.frame_ids[index], [])
             project.runs.mark_background(run.frame_ids[index])
     wanted = list(filterfalse(run.recording.is_background, wanted))
-    method = short_hash((_METHOD, run.recording.settings_key, tuple(z_range), record.limits))
+    method = search_method(run.recording, z_range, record.limits)
     keys = _search_keys(run, method, frames.iloc[wanted], wanted, growing)
     summary.already_done, contrast_known = len(wanted) - len(keys), True
 
@@ -236,6 +235,10 @@ def _detect(
         )
     if not contrast_known:
         summary.notes.append(UnknownContrastError().note)
+    # One frame of a longer run is only a trial, and should be quick.
+    if len(wanted) > 1 or len(frames) == 1:
+        recovery = recovery_of(project, run.run_id, progress, run)
+        summary.notes += [recovery.fault] if recovery and recovery.fault else []
     if len(wanted) > 1 or not summary.objects:
         moving_a_frame = summary.objects / max(len(wanted), 1)
         warning = _background_warning(run, z_range, record.limits, moving_a_frame)

@@ -1,0 +1,115 @@
+"""Copies of a frame's own objects, planted in it as astronomers plant artificial stars."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from skimage.draw import polygon2mask
+
+from napari_holo3d.objects.detections import Detections
+from napari_holo3d.optics.arrays.device import to_tensor
+from napari_holo3d.optics.arrays.fast_math import energy
+from napari_holo3d.optics.reconstruction.refocuser import Refocuser
+from napari_holo3d.simulation.microscope import Microscope, PlacedField
+from napari_holo3d.specs import DepthRange
+
+# An object's light reaches this far past its outline: in pixels, and as a share of its radius.
+_SKIRT_PX, _SKIRT_SHARE = 4.0, 0.15
+# Copies vary by about this share in strength, and by this share of the range in depth.
+_STRENGTH_SPREAD, _DEPTH_SPREAD = 0.08, 0.08
+# A detection is of a copy within its radius and these pixels, and this share of the range.
+_MATCH_PX, _MATCH_DEPTH = 5.0, 0.2
+_STAND_IN_RADIUS_PX, _STAND_IN_ZONES = 4.0, 0.4
+_ANY_APERTURE = 0.95
+
+
+class Template(NamedTuple):
+    """An object's scattered field in focus. Its diameter is 0 if it is too small to measure."""
+
+    field: torch.Tensor
+    z_um: float
+    radius_px: float
+    diameter_um: float
+
+
+def templates_of(found: Detections, view: Refocuser) -> list[Template]:
+    """The whole objects among a frame's detections."""
+    templates = []
+    for row, (amplitude, phase), lines in zip(
+        found.table.itertuples(), found.clean_images, found.outlines, strict=True
+    ):
+        if lines and not (row.cut_by_edge or row.focus_at_limit):
+            inside = [polygon2mask(phase.shape, line + len(phase) // 2) for line in lines]
+            cover = np.any(inside, 0)
+            cover[len(phase) // 2, len(phase) // 2] |= not cover.any()
+            skirt_px = _SKIRT_PX + _SKIRT_SHARE * row.radius_px
+            fade = (2 - 2 * ndimage.distance_transform_edt(~cover) / skirt_px).clip(0, 1)
+            field = to_tensor((amplitude * np.exp(1j * phase) - view.surround) * fade)
+            size = row.radius_px, float(np.nan_to_num(row.diameter_um))
+            templates.append(Template(field, row.z_um, *size))
+    return templates
+
+
+def stand_in(view: Refocuser, z_range: DepthRange, diameter_um: float = 0) -> Template:
+    """A dark disc that any usable frame would show, for frames in which nothing was found."""
+    z_um = (z_range.near_um + z_range.far_um) / 2
+    zone_um = math.sqrt(view.optics.medium_wavelength_um * abs(view.beam.equivalent_um(z_um)))
+    radius_px = max(_STAND_IN_RADIUS_PX, _STAND_IN_ZONES * zone_um / view.optics.pixel_um)
+    radius_px = min(diameter_um / 2 / view.pixel_um(z_um) or radius_px, min(view.shape) / 8)
+    offsets = np.arange(-math.ceil(radius_px) - 2, math.ceil(radius_px) + 2)
+    disc = (radius_px + 0.5 - np.hypot(offsets[:, None], offsets)).clip(0, 1)
+    field = to_tensor(-0.8 * disc * complex(view.surround or 1))
+    return Template(field, z_um, radius_px, 2 * radius_px * view.pixel_um(z_um))
+
+
+def plant(
+    view: Refocuser, templates: Sequence[Template], z_range: DepthRange, rng: Generator
+) -> tuple[Refocuser, pd.DataFrame]:
+    """The frame with copies of these objects at random places, and a table of the copies.
+
+    They may fall on the frame's own objects, as those do on each other. One that would fall on
+    another copy is left out, since that would make the frame more crowded than it is.
+    """
+    rows, placed = list[tuple[float, ...]](), []
+    near_um, far_um = np.array(z_range) + 0.02 * np.ptp(z_range) * np.array([1, -1])
+    for field, z_um, radius_px, diameter_um in templates:
+        border = min(radius_px, min(view.shape) / 3)
+        for y, x in rng.uniform(border, np.subtract(view.shape, border), (8, 2)).astype(int):
+            if all(math.dist((y, x), row[:2]) > 2 * (radius_px + row[3]) for row in rows):
+                # A point source magnifies each depth differently, so there a copy keeps its own.
+                spread = 0 if view.beam.source_distance_um else _DEPTH_SPREAD * np.ptp(z_range)
+                moved_um = rng.normal(z_um, min(spread, 0.2 * abs(z_um)))
+                z_um = moved_um if near_um < moved_um < far_um else z_um
+                copy = field * rng.lognormal(0, _STRENGTH_SPREAD)
+                placed.append(PlacedField(copy, y, x, view.beam.equivalent_um(z_um)))
+                rows.append((y, x, z_um, radius_px, diameter_um))
+                break
+    microscope = Microscope(view.optics, _ANY_APERTURE * view.optics.medium_index)
+    light, frame = microscope.field(view.shape, placed, max(view.shape) // 4), view.sensor_field
+    if frame.is_complex():
+        frame, background = frame + light - 1, None
+    else:
+        frame, background = frame * energy(light), torch.ones_like(frame)
+    table = pd.DataFrame(rows, columns=["y_px", "x_px", "z_um", "radius_px", "diameter_um"])
+    return Refocuser(frame, view.optics, background, None, view.beam.source_distance_um), table
+
+
+def came_back(
+    planted: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame, z_range: DepthRange
+) -> NDArray[np.bool_]:
+    """For each copy, whether it has a detection that no earlier object has more claim to."""
+    known = pd.concat([each[planted.columns] for each in (planted, before)]).astype(float)
+    apart = cdist(known[["y_px", "x_px"]], after[["y_px", "x_px"]])
+    apart /= known[["radius_px"]].to_numpy() + _MATCH_PX
+    deeper = (known[["z_um"]].to_numpy() - after.z_um.to_numpy()) / np.ptp(z_range)
+    misfits = np.hypot(apart, deeper / _MATCH_DEPTH).clip(max=1)
+    rows, columns = linear_sum_assignment(misfits)
+    return np.isin(np.arange(len(planted)), rows[misfits[rows, columns] < 1])

@@ -1,0 +1,132 @@
+"""Measuring what a search misses, in a few of a run's own frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from napari_holo3d.analysis.recovery import SIZE_QUANTILES, Recovery, size_groups
+from napari_holo3d.errors import UnreadableFrameError
+from napari_holo3d.objects.detection import detect_objects
+from napari_holo3d.objects.detections import Detections
+from napari_holo3d.optics.arrays.parallel import on_all_cores
+from napari_holo3d.optics.background.exposure import Exposure
+from napari_holo3d.optics.background.rolling import spread_over
+from napari_holo3d.optics.reconstruction.refocuser import Refocuser
+from napari_holo3d.progress import Progress, holding, silent
+from napari_holo3d.specs import CROP_LIMITS_PX, DepthRange, DetectionLimits
+from napari_holo3d.workflows.detection.planting import came_back, plant, stand_in, templates_of
+from napari_holo3d.workflows.recordings.recording import Recording
+
+# These bound the time, which is then under a tenth of the search of 500 frames.
+_FRAMES, _MOST_SEARCHES = 4, 16
+# It stops sooner once the share is known this well, or is clearly hopeless.
+_LEAST_TRIALS, _WANTED_ERROR, _HOPELESS = 24, 0.025, 0.6
+# A search takes few enough copies not to crowd its frame: this share of the objects that are there,
+# or in a dilute frame one in each square of this side.
+_PLANTED_SHARE, _SQUARE_PX, _DILUTE_COUNTS = 0.15, 170, (3, 12)
+
+
+def measure_recovery(
+    recording: Recording,
+    z_range: DepthRange,
+    limits: DetectionLimits | None = None,
+    progress: Progress = silent,
+    indices: Sequence[int] | None = None,
+) -> Recovery:
+    """Plant copies of a run's own objects in a few of its frames, and search those again.
+
+    Parameters
+    ----------
+    recording : Recording
+        The run's holograms.
+    z_range : DepthRange
+        The depths that are searched, in µm.
+    limits : DetectionLimits, optional
+        Those of the search.
+    progress : callable, optional
+        Called with `(done, total, activity)`. It may raise `Cancelled` to stop the job.
+    indices : sequence of int, optional
+        The holograms to choose from. By default, all.
+
+    Returns
+    -------
+    Recovery
+        The share that came back, by size and depth, and any `fault` that spoils a count.
+
+    Raises
+    ------
+    UnreadableFrameError
+        If none of the frames that were tried can be read.
+
+    References
+    ----------
+    P. B. Stetson, Publ. Astron. Soc. Pacific 99, 191 (1987): artificial stars.
+
+    Examples
+    --------
+    >>> from napari_holo3d.specs import DepthRange
+    >>> recovery = measure_recovery(Recording(frames, RunSettings(optics)), DepthRange(100, 400))
+    >>> recovery.share > 0.85, recovery.fault
+    (True, None)
+    """
+    views = _some_views(recording, range(len(recording)) if indices is None else indices)
+    limits, searches = limits or DetectionLimits(), 0
+
+    def search(view: Refocuser) -> Detections:
+        step = holding(progress, searches, _MOST_SEARCHES, "Measuring what is missed")
+        return detect_objects(view, z_range, CROP_LIMITS_PX[0], step, limits)
+
+    frames = list(zip(views.values(), on_all_cores(search, list(views.values())), strict=True))
+    first = frames[0][0]
+    templates = [each for view, found in frames for each in templates_of(found, view)]
+    wanted_um = 1.5 * (limits.min_diameter_um or 0) or 0.7 * (limits.max_diameter_um or 0)
+    templates = templates or [stand_in(first, z_range, wanted_um)]
+    sizes = [each.diameter_um for each in templates]
+    edges = tuple(np.quantile(sizes, SIZE_QUANTILES).tolist())
+    shares = 1 / np.bincount(groups := size_groups(sizes, edges))[groups]
+    each_frame = float(np.mean([len(found.table) for _, found in frames]))
+    count = np.clip(np.prod(first.shape) // _SQUARE_PX**2, *_DILUTE_COUNTS)
+    count = max(int(count), round(_PLANTED_SHARE * each_frame))
+
+    def trials_of(number: int) -> pd.DataFrame:
+        (view, before), rng = frames[number % len(frames)], np.random.default_rng(number)
+        chosen = rng.choice(len(templates), count, p=shares / shares.sum())
+        sown, planted = plant(view, [templates[at] for at in chosen], z_range, rng)
+        return planted.assign(found=came_back(planted, before.table, search(sown).table, z_range))
+
+    fringes = float(np.median([_fringes(view) for view, _ in frames]))
+    exposure = Exposure.of(recording.first_frame(index) for index in views)
+    trials: tuple[tuple[float, float, bool], ...] = ()
+    for searches in range(0, _MOST_SEARCHES, 2):
+        for table in on_all_cores(trials_of, [searches, searches + 1]):
+            trials += tuple(table[["diameter_um", "z_um", "found"]].itertuples(False, None))
+        recovery = Recovery(trials, edges, each_frame, fringes, exposure)
+        share, error = recovery.share, recovery.share_error
+        if len(trials) >= _LEAST_TRIALS and (error <= _WANTED_ERROR or share + error < _HOPELESS):
+            break
+    return recovery
+
+
+def _some_views(recording: Recording, indices: Sequence[int]) -> dict[int, Refocuser]:
+    """From all through the run. Others stand in for frames that are dark, damaged or gone."""
+    views, problem = {}, UnreadableFrameError("There is no frame to plant objects in.")
+    tried = dict.fromkeys([*spread_over(indices, _FRAMES), *spread_over(indices)[::-1]])
+    for index in tried:
+        try:
+            views[index] = recording.new_view(index, lit_only=True)
+        except UnreadableFrameError as error:
+            problem = error
+        if len(views) == _FRAMES:
+            break
+    if not views:
+        raise problem
+    return views
+
+
+def _fringes(view: Refocuser) -> float:
+    """The covariance of neighbouring pixels, to which the camera's noise adds nothing."""
+    field = view.sensor_field - view.sensor_field.mean()
+    covariance = (field[:, 1:] * field[:, :-1].conj()).real.mean().item()
+    # An intensity varies twice as much as the field that it records.
+    return covariance * (2 if field.is_complex() else 1)
