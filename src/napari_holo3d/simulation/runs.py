@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from napari_holo3d.errors import InputError
 from napari_holo3d.optics.geometries.inline import Inline
+from napari_holo3d.simulation.beads import bead_field
 from napari_holo3d.simulation.crops import CULTURE_SHARES
 from napari_holo3d.simulation.microscope import Microscope, PlacedField
 from napari_holo3d.simulation.scattering import scattered_field
@@ -54,9 +55,17 @@ def simulate_run(
 
 
 def simulate_frames(
-    optics: Optics, shape: tuple[int, int], z_range_um: DepthRange, per_frame: float, seed: int
+    optics: Optics,
+    shape: tuple[int, int],
+    z_range_um: DepthRange,
+    per_frame: float,
+    seed: int,
+    bead_um: float | None = None,
 ) -> Iterator[tuple[NDArray[np.uint8], pd.DataFrame]]:
-    """Endless raw frames with vignetting and dust, each with new objects and their truth."""
+    """Endless raw frames with vignetting and dust, each with new objects and their truth.
+
+    With `bead_um` the objects are beads of that diameter.
+    """
     if not _SIDE_LIMITS_PX[0] <= min(shape) <= max(shape) <= _SIDE_LIMITS_PX[1]:
         raise InputError(
             "A simulated frame's sides are from {} to {} pixels.".format(*_SIDE_LIMITS_PX)
@@ -64,7 +73,8 @@ def simulate_frames(
     rng, microscope, numbers = np.random.default_rng(seed), Microscope(optics), counting()
     light = _light(microscope, shape, z_range_um, rng)
     for frame in counting():
-        found = list(random_objects(shape, rng.poisson(per_frame), optics, z_range_um, rng, Beam()))
+        count = rng.poisson(per_frame)
+        found = list(random_objects(shape, count, optics, z_range_um, rng, Beam(), bead_um))
         signal = microscope.intensity(shape, [placed for placed, _ in found])
         truth = truth_table([(frame, next(numbers), *row) for _, row in found])
         yield microscope.frame(signal, light, rng), truth
@@ -77,6 +87,7 @@ def random_objects(
     z_range_um: DepthRange,
     rng: Generator,
     beam: Beam,
+    bead_um: float | None = None,
 ) -> Iterator[tuple[PlacedField, tuple[str, int, int, float]]]:
     """Objects that are clear of each other, each with its (label, y_px, x_px, z_um)."""
     near, far = z_range_um
@@ -87,7 +98,10 @@ def random_objects(
     for y_px, x_px in _places(shape, count, optics_at(far), rng):
         label = str(rng.choice(CLASS_NAMES, p=CULTURE_SHARES))
         z_um = near + (far - near) * rng.uniform(0.07, 0.93)
-        scattered = scattered_field(specimen(label, rng), optics_at(z_um))
+        if bead_um is None:
+            scattered = scattered_field(specimen(label, rng), optics_at(z_um))
+        else:
+            label, scattered = "bead", bead_field(bead_um, optics_at(z_um), rng)
         yield (
             PlacedField(scattered, y_px, x_px, beam.equivalent_um(z_um)),
             (label, y_px, x_px, z_um),

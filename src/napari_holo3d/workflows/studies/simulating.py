@@ -75,6 +75,7 @@ def write_run(
     z_range_um: Iterable[float],
     per_frame: float,
     progress: Progress = silent,
+    bead_um: float | None = None,
 ) -> None:
     """Simulate a run, and write `frames.tif`, `truth.csv` and `optics.toml` over any there.
 
@@ -94,6 +95,8 @@ def write_run(
         The mean number of objects in a frame.
     progress : callable, optional
         Called with `(done, total, activity)`. It may raise `Cancelled` to stop the job.
+    bead_um : float, optional
+        Simulate polystyrene beads of this diameter, in µm, instead of algae.
 
     Raises
     ------
@@ -106,7 +109,7 @@ def write_run(
     >>> tifffile.imread("simulated/frames.tif").shape
     (2, 128, 128)
     """
-    source = simulate_frames(optics, shape, DepthRange.of(z_range_um), per_frame, seed)
+    source = simulate_frames(optics, shape, DepthRange.of(z_range_um), per_frame, seed, bead_um)
     truths = []
     with (
         writing(folder / "frames.tif", overwrite=True) as partial,
