@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from napari_holo3d.cli import (
+    bench,
     exchange,
     holograms,
     learning,
@@ -27,6 +28,7 @@ _INTERRUPTED = 130
 _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": viewer.demo,
     "gui": viewer.gui,
+    "check": bench.check,
     "reconstruct": holograms.reconstruct,
     "all-in-focus": holograms.all_in_focus,
     "focus": holograms.focus,

@@ -1,3 +1,5 @@
+from .bench.check import Check, check_recording
+from .bench.verdicts import Verdict
 from .classification.assistant import Advice, Assistant
 from .classification.evaluation import Evaluation, evaluate_model
 from .classification.importing import ImportSummary, import_crops, import_labels
@@ -26,6 +28,7 @@ from .studies.simulating import write_crops, write_run
 __all__ = [
     "Advice",
     "Assistant",
+    "Check",
     "ClassificationSummary",
     "Comparison",
     "Counts",
@@ -39,8 +42,10 @@ __all__ = [
     "Recording",
     "Run",
     "Training",
+    "Verdict",
     "add_object",
     "autofocus_objects",
+    "check_recording",
     "classify_objects",
     "count_project",
     "detect_frames",

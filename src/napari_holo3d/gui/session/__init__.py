@@ -5,6 +5,7 @@ Start with `state`. Each other part of `Session` has the actions of one step of 
 
 from psygnal import Signal
 
+from napari_holo3d.gui.session.checking import Checking
 from napari_holo3d.gui.session.depth import DepthView
 from napari_holo3d.gui.session.editing import Editing
 from napari_holo3d.gui.session.gallery import Gallery
@@ -25,6 +26,7 @@ class Session:
         self.jobs = self.state.jobs
         self.loading = Loading(self.state)
         self.depth = DepthView(self.state)
+        self.checking = Checking(self.state)
         self.editing = Editing(self.state, self.depth)
         self.learning = Learning(self.state)
         self.labelling = Labelling(self.state, self.learning)
@@ -34,6 +36,7 @@ class Session:
     def close(self) -> None:
         """Stop the work in the background, keeping what it has done, and close the project."""
         self.gallery.is_open = False
+        self.checking.stop()
         self.jobs.close()
         if self.state.project is not None:
             self.state.project.close()

@@ -225,22 +225,18 @@ class Loading:
     def _show(self, opened: OpenedProject, range_um: tuple[float, float] | None) -> None:
         state, project, run = self._state, opened.project, opened.run
         if run is not None:
-            range_um = (
-                range_um
-                or project.runs.get(run.run_id).z_range_um
-                or sources.suggested_range(run.recording)
-            )
+            range_um = range_um or project.runs.get(run.run_id).z_range_um
             if state.run and state.project is project and state.run.run_id == run.run_id:
                 old, new = state.run.recording.settings, run.recording.settings
                 near, far = sorted(converted_depth(z_um, old, new) for z_um in state.range_um)
-                same_kind = old.geometry.kind == new.geometry.kind
-                range_um = (near, far) if same_kind else sources.suggested_range(run.recording)
+                is_kept = old.geometry.kind == new.geometry.kind and not state.is_range_guessed
+                range_um = (near, far) if is_kept else None
         self.folder, self._users_folder, self.is_waiting = project.folder, None, False
         self.run_id = opened.run_id
         self._jobs.say(
             opened.problem or " ".join(run.recording.notes if run else ()),
             is_error=bool(opened.problem),
         )
-        near, far = range_um or state.range_um
-        state.show(project, run, (near, far))
+        near, far = range_um or (sources.guessed_range(run.recording) if run else state.range_um)
+        state.show(project, run, (near, far), is_guess=range_um is None)
         self.source_changed.emit()

@@ -68,8 +68,8 @@ def stored_settings(folder: Path, frames: Images) -> RunSettings | None:
     return held[0] if held else None
 
 
-def suggested_range(recording: Recording) -> tuple[float, float]:
-    """Somewhere to start: around the depth at which fringes spread over a thousand pixels."""
+def guessed_range(recording: Recording) -> tuple[float, float]:
+    """Until the objects are found: around the depth at which fringes spread over 1,000 pixels."""
     optics = recording.settings.optics
     if distance_um := recording.settings.beam.source_distance_um:
         return 0.5 * distance_um, 0.99 * distance_um

@@ -22,6 +22,7 @@ class State:
     objects : the table's rows for the frame in view.
     selected : the rows of the selected objects, which need not be in that frame.
     range_um : the depth range as the user gave it. The workflows refuse a reversed one.
+    is_range_guessed : whether it is only a guess from the optics, which a found range may replace.
     """
 
     opened = Signal()
@@ -37,7 +38,7 @@ class State:
         self.project: Project | None = None
         self.run: Run | None = None
         self.frame_index = self._outside_changes = 0
-        self.range_um = (0.0, 1.0)
+        self.range_um, self.is_range_guessed = (0.0, 1.0), False
         self.classes: tuple[ObjectClass, ...] = ()
         self.counts: dict[str | None, int] = {}
         self.objects = self.selected = pd.DataFrame({"object_id": []})
@@ -70,12 +71,18 @@ class State:
             raise InputError("No object is selected: click one in the viewer.")
         return self.selection
 
-    def show(self, project: Project, run: Run | None, range_um: tuple[float, float]) -> None:
+    def show(
+        self,
+        project: Project,
+        run: Run | None,
+        range_um: tuple[float, float],
+        is_guess: bool = False,
+    ) -> None:
         """Turn to a project and one of its runs."""
         previous, self.project = self.project, project
         if not (run and self.run and previous is project and run.frame_ids == self.run.frame_ids):
             self.frame_index = 0
-        self.run, self.range_um = run, range_um
+        self.run, self.range_um, self.is_range_guessed = run, range_um, is_guess
         self._read([])
         self.opened.emit()
         self.range_changed.emit()
@@ -100,9 +107,13 @@ class State:
                     index = self.run.frame_ids.index(frame_id)
         self._turn_to(index, ids)
 
-    def set_range(self, near_um: float, far_um: float) -> None:
-        self.range_um = (near_um, far_um)
+    def take_range(self, range_um: tuple[float, float]) -> None:
+        """`set_range` for a range that needs no checking, which leaves the notice as it is."""
+        self.range_um, self.is_range_guessed = range_um, False
         self.range_changed.emit()
+
+    def set_range(self, near_um: float, far_um: float) -> None:
+        self.take_range((near_um, far_um))
         with self.jobs.reporting():
             DepthRange.of(self.range_um)
             self.jobs.say("")

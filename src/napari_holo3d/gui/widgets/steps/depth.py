@@ -10,6 +10,7 @@ from napari_holo3d.gui.session.planes import Kind
 from napari_holo3d.gui.widgets.common import Step, button, follow, heading, row, text_label
 from napari_holo3d.gui.widgets.depth_controls import DepthSlider, RangeBoxes
 from napari_holo3d.gui.widgets.plot import BLUE, Curve, Plot
+from napari_holo3d.gui.widgets.verdicts import VerdictList
 
 _KINDS: dict[Kind, str] = {
     "amplitude": "The reconstruction's amplitude, in which absorbing objects are dark",
@@ -48,13 +49,22 @@ class DepthStep(Step):
             "Autofocus the frame", depth.autofocus, "Search the range for the sharpest depth"
         )
         self.facts = text_label()
+        checking = session.checking
+        self.check_button = button(
+            "Check", checking.check, "Judge exposure, resolution, depth range and crowding"
+        )
+        self.use_range_button = button("", checking.use_proposed_range, "It holds the objects")
+        self.verdicts, self.range_note = VerdictList(), text_label()
         self.fill(
+            row(self.check_button, self.use_range_button),
+            self.verdicts,
             heading("Show"),
             row(*kinds[:3]),
             row(*kinds[3:]),
             row(self.unwrap, self.twin_free),
             heading("Focus"),
             self.range,
+            self.range_note,
             self.depth_control,
             self.autofocus_button,
             self.curve,
@@ -62,6 +72,23 @@ class DepthStep(Step):
         )
         follow(self._show_run, state.opened, session.jobs.busy_changed)
         follow(self._show_depth, depth.changed, state.range_changed)
+        follow(self._show_check, checking.changed, state.range_changed, session.jobs.busy_changed)
+
+    def _show_check(self) -> None:
+        state, checking = self.session.state, self.session.checking
+        self.verdicts.show_verdicts(checking.result.verdicts if checking.result else [])
+        proposed = checking.result and checking.result.z_range_um
+        self.use_range_button.setVisible(proposed not in (None, state.range_um))
+        if proposed:
+            self.use_range_button.setText("Use {:.10g} to {:.10g} µm".format(*proposed))
+        for each in (self.check_button, self.use_range_button):
+            each.setEnabled(not state.jobs.busy)
+        self.range_note.setVisible(state.is_range_guessed)
+        self.range_note.setText(
+            "Finding the depths that hold the objects…"
+            if checking.is_finding_range
+            else "This range is only a guess: press Check, or type one."
+        )
 
     def _choose_cleaning(self) -> None:
         self.session.depth.set_cleaning(self.unwrap.isChecked(), self.twin_free.isChecked())
