@@ -15,7 +15,7 @@ from napari_holo3d.objects.focus import focus_frame
 from napari_holo3d.optics.background.rolling import spread_over
 from napari_holo3d.optics.reconstruction.passband import depth_of_field_um, highest_frequency
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
-from napari_holo3d.progress import Progress, silent
+from napari_holo3d.progress import Progress, holding, silent
 from napari_holo3d.specs import CROP_LIMITS_PX, DepthRange
 from napari_holo3d.workflows.bench.foci import focus_depths, reachable_range
 from napari_holo3d.workflows.recordings.recording import Recording
@@ -48,7 +48,8 @@ class Survey(NamedTuple):
 
 def survey(recording: Recording, progress: Progress = silent) -> Survey:
     """Find the objects at any depth, in frames from all through a recording."""
-    views, foci = [], np.empty(0)
+    views: list[Refocuser] = []
+    foci = np.empty(0)
 
     def step(*_: object) -> None:
         progress(len(views), min(len(recording), _MOST_FRAMES), "Finding the depths")
@@ -70,7 +71,7 @@ def survey(recording: Recording, progress: Progress = silent) -> Survey:
             view,
             z_range,
             CROP_LIMITS_PX[0],
-            lambda *_, at=at: progress(at, len(views), "Finding the objects"),  # type: ignore[misc]
+            holding(progress, at, len(views), "Finding the objects"),
         ).table.assign(view=at)
         for at, view in enumerate(views)
     ]
