@@ -22,6 +22,30 @@ def drifting_objects(rng, frames=60, arrivals=1.7, top_speed=200, direction=(0, 
     )
 
 
+def swimmers(rng, travels_px, speed_px, each=10, turning=0.25, climbing=0.5):
+    """As `drifting_objects`, for cells on 0.5 µm pixels that swim at one speed in 3D.
+
+    The water at mid depth has gone `travels_px` by each frame.
+    """
+    length = 1024 + max(travels_px) + 400
+    count = round(each * length / 1024 * 1.5)
+    place = rng.uniform((-192, -max(travels_px) - 200, 100), (960, 1224, 400), (count, 3))
+    heading, rows = rng.normal(0, (1, 1, climbing), (count, 3)), []
+    for frame, step in enumerate(np.diff(travels_px, prepend=0)):
+        heading = heading / np.linalg.norm(heading, axis=1, keepdims=True)
+        place += speed_px * heading * (1, 1, 0.5)
+        place[:, 1] += step * (1 - ((place[:, 2] - 250) / 260) ** 2)
+        heading[:, 2] *= np.where((place[:, 2] - 250) * np.sign(heading[:, 2]) > 150, -1, 1)
+        heading += rng.normal(0, turning, (count, 3)) * (1, 1, climbing)
+        seen = place + rng.normal(0, (0.15, 0.15, 1), place.shape)
+        (inside,) = np.nonzero(((place[:, :2] >= 0) & (place[:, :2] < SHAPE)).all(1))
+        rows += [(number, frame, *seen[number]) for number in inside]
+    seen = pd.DataFrame(rows, columns=["object", "frame", "y_px", "x_px", "z_um"])
+    # One that has been out of view for some frames can't be known again.
+    visit = seen.groupby("object").frame.diff().gt(4).groupby(seen.object).cumsum()
+    return seen.assign(object=seen.object + count * visit)
+
+
 def classified_events(rng, mixture, confusion, mean_count, sampled):
     """Objects with a class, a confused prediction and a number of views. Some are labelled."""
     labels = rng.choice(len(mixture), rng.poisson(mean_count), p=mixture)

@@ -22,13 +22,18 @@ def summary_table(
 
     `events` has a row for each independent object, or for each class that its views were given:
     `event`, its `weight`, its `name` and `cells`, the share of its views that are `unfamiliar`, and
-    the `withheld_cells` that those would have. The rest are the same in all of an event's rows:
+    the `withheld_cells` that those would have. `chance` is its recovery and `doubt` the relative
+    error in that, if they are measured. The rest are the same in all of an event's rows:
     its `label` and `prediction` if any; `flagged` if the model found it unfamiliar; `sampled` if it
     is labelled, new to the model and drawn at random; and `settled` if that sample does not stand
     for it, so that its own label counts.
     """
     check_class_names(each.name for each in classes)
     per_ml = 1 / volume_ml if volume_ml else np.nan
+    # Each object that was found stands for those like it that were not (Horvitz and Thompson).
+    events = events.assign(
+        found=events.weight, weight=events.weight / events.chance.fillna(1).clip(lower=0.01)
+    )
     typical = events.groupby("event").weight.sum().mean() if len(events) else 1.0
     cells_of = {each.name: each.cells for each in classes}
     parts = {name: events[events.name == name] for name in cells_of}
@@ -41,19 +46,24 @@ def summary_table(
             for each in (part.weight, part.weight * part.cells, part.weight * part.withheld_cells)
         )
         cells_each = cells_of.get(name, max(1, cells.sum() / max(weights.sum(), 1)))
-        row = {"class": name, "count": round(weights.sum()), "independent_objects": len(weights)}
-        row |= _columns("per_ml", weighted_count(weights, typical, dispersion).times(per_ml))
+        row = {"class": name, "count": round(part.found.sum()), "independent_objects": len(weights)}
+        doubt = _doubt(part)
+        row |= _columns(
+            "per_ml", weighted_count(weights, typical, dispersion).widened(doubt).times(per_ml)
+        )
         known = per_ml if part.name.notna().all() else np.nan
         counted, possible = (
-            weighted_count(each, typical * cells_each, dispersion)
+            weighted_count(each, typical * cells_each, dispersion).widened(doubt)
             for each in (cells, cells + withheld)
         )
         # Unfamiliar objects may yet be what they were taken for.
         row |= _columns("cells_per_ml", counted._replace(high=possible.high).times(known))
-        row["unfamiliar"] = round((part.weight * part.unfamiliar).sum())
+        row["unfamiliar"] = round((part.found * part.unfamiliar).sum())
+        is_measured = len(part) and part.chance.notna().all()
+        row["recovery"] = part.found.sum() / weights.sum() if is_measured else np.nan
         rows.append(row)
     table = pd.DataFrame(rows)
-    whole = events.assign(weight=events.groupby("event").weight.transform("sum"))
+    whole = events.assign(**events.groupby("event")[["weight", "found"]].transform("sum"))
     whole = whole.drop_duplicates("event")
     if (
         whole.sampled.sum() >= LEAST_SAMPLE
@@ -67,6 +77,10 @@ def summary_table(
 def significant_figures(value: float) -> str:
     """A concentration for people, such as 1,230,000."""
     return f"{float(f'{value:.3g}'):,.12g}"
+
+
+def _doubt(events: pd.DataFrame) -> float:
+    return (events.weight * events.doubt).sum() / max(events.weight.sum(), 1e-9)
 
 
 def _corrected(
@@ -86,10 +100,12 @@ def _corrected(
     estimates = corrected_counts(
         events.weight.to_numpy(float), strata, confusion, worths, dispersion
     )
+    # Like `count`, this is of what was found.
+    recovered, doubt = events.found.sum() / events.weight.sum(), _doubt(events)
     return pd.DataFrame(
-        {"corrected_count": each.value}
-        | _columns("corrected_per_ml", each.times(per_ml))
-        | _columns("corrected_cells_per_ml", cells.times(per_ml))
+        {"corrected_count": each.value * recovered}
+        | _columns("corrected_per_ml", each.widened(doubt).times(per_ml))
+        | _columns("corrected_cells_per_ml", cells.widened(doubt).times(per_ml))
         for each, cells in zip(estimates[: count + 1], estimates[count + 1 :], strict=True)
     )
 

@@ -24,6 +24,13 @@ class Estimate(NamedTuple):
     def times(self, factor: float) -> "Estimate":
         return Estimate(*(factor * each for each in self))
 
+    def widened(self, doubt: float) -> "Estimate":
+        """For a factor in it that has this relative standard error."""
+        if not (doubt > 0 and self.low > 0):
+            return self
+        below, above = np.hypot(np.log(np.divide(self[1:], self.value)), 1.96 * doubt)
+        return Estimate(self.value, self.value * np.exp(-below), self.value * np.exp(above))
+
 
 def weighted_count(weights: Array, typical: float, dispersion: float = 1.0) -> Estimate:
     """The gamma interval of a sum of Poisson events, which is the exact one where all weigh 1.

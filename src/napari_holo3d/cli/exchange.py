@@ -1,5 +1,6 @@
 """The commands that move objects into and out of a project."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import mode
 from typing import Annotated, Literal
@@ -74,11 +75,17 @@ def export(
         Literal[*EXPORTS],  # type: ignore[valid-type]
         Option("--format", help=_FORMATS_HELP),
     ] = "csv",
+    frame_rate_hz: Annotated[
+        float | None,
+        Option(metavar="R", help="Frames a second, for the tracks' speeds. It is remembered."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a project's objects, with their labels and predictions."""
     from napari_holo3d.data.store.project import Project
 
     with Project.open(folder) as project, progress_bar() as progress:
+        if frame_rate_hz is not None:
+            project.sampling = replace(project.sampling, frame_rate_hz=frame_rate_hz)
         count = EXPORTS[file_format].write(project, out, overwrite, progress)
     print(f"Wrote {counted(count, 'object')} to {out}")

@@ -8,7 +8,6 @@ from typer import Option
 
 from napari_holo3d.cli.options import Overwrite, ProjectArgument
 from napari_holo3d.cli.terminal import progress_bar, tell
-from napari_holo3d.specs import Sampling
 
 
 def report(
@@ -33,7 +32,7 @@ def report(
     with Project.open(folder) as project, progress_bar() as progress:
         sampling = project.sampling
         if chamber_depth_um is not None or pumped_ml is not None:
-            sampling = Sampling(chamber_depth_um, pumped_ml, sampling.dilution)
+            sampling = replace(sampling, chamber_depth_um=chamber_depth_um, pumped_ml=pumped_ml)
         if dilution is not None:
             sampling = replace(sampling, dilution=dilution)
 

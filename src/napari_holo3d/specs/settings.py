@@ -136,6 +136,8 @@ class Sampling:
         The volume that passed during the recording, in mL.
     dilution : float, default 1
         How many times the sample was diluted.
+    frame_rate_hz : float, optional
+        The frames taken each second, for speeds. Without it, a video's own clock serves.
 
     Raises
     ------
@@ -145,12 +147,13 @@ class Sampling:
     Examples
     --------
     >>> Sampling(chamber_depth_um=300, dilution=10)
-    Sampling(chamber_depth_um=300, pumped_ml=None, dilution=10)
+    Sampling(chamber_depth_um=300, pumped_ml=None, dilution=10, frame_rate_hz=None)
     """
 
     chamber_depth_um: float | None = None
     pumped_ml: float | None = None
     dilution: float = 1.0
+    frame_rate_hz: float | None = None
 
     def __post_init__(self) -> None:
         if self.chamber_depth_um is not None and self.pumped_ml is not None:
@@ -159,4 +162,6 @@ class Sampling:
             )
         for name, value in asdict(self).items():
             if value is not None and not checked_number(name, value) > 0:
-                raise InputError(f"A depth, volume or dilution must be above 0, not {value:g}.")
+                raise InputError(
+                    f"A depth, volume, dilution or frame rate must be above 0, not {value:g}."
+                )

@@ -7,6 +7,7 @@ from .classification.prediction import ClassificationSummary, classify_objects
 from .classification.training import Training, train_project
 from .counting.counts import Counts, count_project
 from .counting.random_sample import draw_sample
+from .counting.speeds import track_table
 from .counting.tracks import track_project
 from .detection.editing import add_object, autofocus_objects, move_objects, set_depth
 from .detection.recovery import measure_recovery
@@ -68,6 +69,7 @@ __all__ = [
     "run_demo",
     "set_depth",
     "track_project",
+    "track_table",
     "train_project",
     "watch_folder",
     "write_all_in_focus",

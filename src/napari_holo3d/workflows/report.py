@@ -107,6 +107,7 @@ def write_report(
         unfamiliar=summary.unfamiliar.any(),
         figures={name: as_png(figure) for name, figure in figures.items() if figure},
         examples=examples,
+        recoveries=counts.recoveries,
         skipped=project.runs.skipped(),
         facts=list(_facts(project, counts)),
         **_accuracy(

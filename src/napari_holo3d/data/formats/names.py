@@ -40,6 +40,15 @@ def series_of(name: str) -> str:
     return _NUMBER.sub("#", name)
 
 
+def counter_in(names: list[str]) -> list[float] | None:
+    """The one number that differs between the names of a series, which counts or times them."""
+    if len(set(map(series_of, names))) != 1:
+        return None
+    columns = zip(*(map(float, _NUMBER.findall(name)) for name in names), strict=True)
+    changing = [list(column) for column in columns if len(set(column)) > 1]
+    return changing[0] if len(changing) == 1 else None
+
+
 def channel_of(name: str) -> str:
     """The part of a name that numbers a channel, such as `ch01`. It may be empty."""
     return " ".join(_CHANNEL.findall(name))

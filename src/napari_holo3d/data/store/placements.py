@@ -85,6 +85,11 @@ class PlacementStore:
             as_list(frame_ids),
         )[0]
 
+    def diameters_um(self, frame_ids: Iterable[int]) -> list[float]:
+        """Of the objects in these frames, with 0 for one that is too small to measure."""
+        sql = "SELECT coalesce(measured_diameter_um, 0) FROM objects WHERE NOT deleted AND frame_id"
+        return [size for (size,) in self._database.execute(f"{sql} {IN_LIST}", as_list(frame_ids))]
+
     def add(self, frame_id: int, placement: Placement, crop: Crop) -> str:
         """Add an object that a person pointed at, as an edit."""
         with self._database.transaction():

@@ -279,13 +279,16 @@ class Project:
     @property
     def sampling(self) -> Sampling:
         """The volume and the dilution that were last given."""
-        sql = "SELECT chamber_depth_um, pumped_ml, dilution FROM project"
+        sql = "SELECT chamber_depth_um, pumped_ml, dilution, frame_rate_hz FROM project"
         return Sampling(*self._database.execute(sql)[0])
 
     @sampling.setter
     def sampling(self, sampling: Sampling) -> None:
         if sampling != self.sampling:
-            sql = "UPDATE project SET chamber_depth_um = ?, pumped_ml = ?, dilution = ?"
+            sql = (
+                "UPDATE project SET"
+                " (chamber_depth_um, pumped_ml, dilution, frame_rate_hz) = (?, ?, ?, ?)"
+            )
             self._database.execute(sql, *astuple(sampling))
 
     @property

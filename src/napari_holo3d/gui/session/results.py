@@ -24,9 +24,11 @@ class Results:
         self.counts: Counts | None = None
         state.objects_changed.connect(self.forget)
 
-    def track(self) -> None:
+    def track(self, sampling: Sampling | None = None) -> None:
+        """Link the views of each object. The project keeps `sampling`, for its frame rate."""
         with self._jobs.reporting():
             project = self._state.need_project()
+            project.sampling = sampling or project.sampling
 
             def done(result: tuple[str, pd.DataFrame]) -> None:
                 self._jobs.say(result[0])

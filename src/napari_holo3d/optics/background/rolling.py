@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
@@ -10,7 +11,9 @@ import torch
 from scipy.ndimage import minimum_filter1d
 
 from napari_holo3d.errors import UnreadableFrameError
+from napari_holo3d.optics.background.knocks import Knock
 from napari_holo3d.optics.background.median import median_background
+from napari_holo3d.optics.background.slow_objects import without_slow_objects
 from napari_holo3d.progress import Progress, silent
 
 # With fewer frames, objects would leave their mark on the median.
@@ -77,10 +80,16 @@ class RunBackground:
     def at(self, index: int, progress: Progress = silent) -> torch.Tensor | None:
         """None where too few holograms are raw and of one size."""
         self._progress = progress
-        return self._of_window(self._windows.of(index))
+        background, knock = self._of_window(self._windows.of(index))
+        if background is not None and knock:
+            with suppress(UnreadableFrameError):
+                if (hologram := self._read(index)) is not None and knock.preceded(hologram):
+                    return knock.shifted(background)
+        return background
 
-    def _estimate(self, window: range) -> torch.Tensor | None:
-        preferred, raw = spread_over(window), list[torch.Tensor]()
+    def _estimate(self, window: range) -> tuple[torch.Tensor | None, Knock | None]:
+        """The background, as it was before any knock."""
+        preferred, raw = spread_over(window), dict[int, torch.Tensor]()
         # Others stand in for frames that are dark, damaged or cleared away.
         for place in dict.fromkeys([*preferred, *window]):
             self._progress(len(raw), len(preferred), "Estimating the background")
@@ -89,13 +98,18 @@ class RunBackground:
             except UnreadableFrameError:
                 continue
             if hologram is not None:
-                raw.append(hologram)
+                raw[place] = hologram
             if len(raw) == len(preferred):
                 break
-        for shape, count in Counter(each.shape for each in raw).most_common(1):
+        for shape, count in Counter(each.shape for each in raw.values()).most_common(1):
             if count >= MIN_MEDIAN_FRAMES - 1:
-                return median_background([each for each in raw if each.shape == shape])
-        return None
+                frames = [raw[place] for place in sorted(raw) if raw[place].shape == shape]
+                if knock := Knock.among(frames):
+                    frames = [
+                        knock.shifted(f, back=True) if knock.preceded(f) else f for f in frames
+                    ]
+                return without_slow_objects(median_background(frames), frames), knock
+        return None, None
 
 
 def spread_over(frames: Sequence[int], most: int = _MOST_SAMPLES) -> list[int]:

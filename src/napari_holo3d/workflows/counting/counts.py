@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 
 from napari_holo3d.analysis.concentrations import LEAST_SAMPLE, summary_table
-from napari_holo3d.analysis.coverage import searched_share
 from napari_holo3d.analysis.intervals import dispersion
+from napari_holo3d.analysis.motion.coverage import searched_share
+from napari_holo3d.analysis.recovery import Recovery
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError, Note
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import Sampling
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.counting.random_sample import RandomSample
-from napari_holo3d.workflows.counting.tracks import find_tracks, pooled
+from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED, find_tracks, pooled
 from napari_holo3d.workflows.counting.views import Views
+from napari_holo3d.workflows.detection.run_recovery import recovery_of
 
 _UM3_PER_ML = 1e12
 
@@ -38,6 +40,8 @@ class Counts:
         What was counted, and in what volume.
     notes : list of str
         Sentences that the user must see.
+    recoveries : dict of str to Recovery
+        By the name of each run whose recovery is measured.
     """
 
     summary: pd.DataFrame
@@ -45,6 +49,7 @@ class Counts:
     sampling: Sampling
     method: str
     notes: list[str]
+    recoveries: dict[str, Recovery]
 
 
 def count_project(
@@ -88,17 +93,23 @@ def count_project(
         notes.append("The project can't be written to, so it won't remember this volume.")
     # Tracks are found in any case, since the intervals must know which objects recur.
     found = find_tracks(project, progress)
-    by_track = sampling.pumped_ml is not None or (
-        project.is_tracked and sampling.chamber_depth_um is None
+    is_followed = bool(found.is_followed.all())
+    by_track = is_followed and (
+        sampling.pumped_ml is not None or (project.is_tracked and sampling.chamber_depth_um is None)
     )
     objects = found[found.track_id.notna() if by_track else ~found.stuck]
-    objects = _classified(project, objects, pool=by_track or project.is_tracked)
+    objects = _classified(project, objects, pool=by_track or (project.is_tracked and is_followed))
+    runs = {run.run_id: run.name for run in project.runs.all() if run.run_id in set(frames.run_id)}
+    measured = {run_id: recovery_of(project, run_id, progress) for run_id in runs}
+    recoveries = {run_id: each for run_id, each in measured.items() if each}
+    objects = _with_recovery(objects, recoveries, by_track)
     objects = _with_sample(project, objects, Views.of(project, found=found))
     events = objects.groupby(["event", "name"], dropna=False, as_index=False).agg(
         weight=("event", "size"),
-        cells=("cells", "mean"),
-        withheld_cells=("withheld_cells", "mean"),
-        unfamiliar=("unfamiliar", "mean"),
+        **{
+            name: (name, "mean")
+            for name in ("cells", "withheld_cells", "unfamiliar", "chance", "doubt")
+        },
         **{
             name: (name, "first")
             for name in ("label", "prediction", "flagged", "sampled", "settled")
@@ -110,11 +121,17 @@ def count_project(
     shares = 1 / np.bincount(numbers)[numbers] if by_track else np.ones(len(objects))
     spread = dispersion(objects.order.to_numpy(int), numbers, shares, len(frames))
     volume_ml, method = _volume_ml(project, frames, sampling, objects)
+    named = {runs[run_id]: each for run_id, each in recoveries.items()}
+    if faults := _faults(recoveries, runs, is_followed or sampling.pumped_ml is None):
+        volume_ml, method = None, " ".join(["There are no concentrations.", *faults])
     summary = summary_table(
         events, project.classes, volume_ml and volume_ml / sampling.dilution, spread
     )
     notes += [] if volume_ml else [method]
     notes += _notes(project, found, objects, spread, "corrected_count" in summary)
+    notes += _recovery_notes(recoveries, runs) if volume_ml else []
+    if project.is_tracked and not is_followed and sampling.pumped_ml is None:
+        notes.append(f"There is no count of unique objects. {NOT_FOLLOWED}")
     depths_um = objects.z_um.quantile([0.05, 0.95])
     if volume_ml and np.ptp(depths_um) > (sampling.chamber_depth_um or np.inf):
         notes.append(
@@ -123,7 +140,12 @@ def count_project(
         )
     unit = "unique tracks" if by_track else "detections"
     return Counts(
-        summary, objects, sampling, f"Counts are of {unit}. {method if volume_ml else ''}", notes
+        summary,
+        objects,
+        sampling,
+        f"Counts are of {unit}. {method if volume_ml else ''}",
+        notes,
+        named,
     )
 
 
@@ -150,6 +172,49 @@ def _classified(project: Project, objects: pd.DataFrame, pool: bool) -> pd.DataF
         cells=exact.fillna(guessed.mask(unfamiliar, 0)),
         withheld_cells=guessed * unfamiliar,
     )
+
+
+def _with_recovery(
+    objects: pd.DataFrame, recoveries: dict[int, Recovery], by_track: bool
+) -> pd.DataFrame:
+    """Add the `chance` that one like each is counted, and the `doubt` in it, where known."""
+    objects = objects.assign(chance=np.nan, doubt=np.nan)
+    for run_id, own in objects.groupby("run_id"):
+        if recovery := recoveries.get(run_id):
+            chances = recovery.chances(own.diameter_um, own.z_um)
+            if by_track:
+                # A track is lost only if all its views are, though a faint object's are all hard.
+                views = own.groupby("event").event.transform("size").to_numpy()
+                chances = 1 - (1 - chances) ** np.maximum(1, views / 2)
+            objects.loc[own.index, ["chance", "doubt"]] = np.c_[chances, recovery.doubts(chances)]
+    return objects
+
+
+def _faults(
+    recoveries: dict[int, Recovery], names: dict[int, str], is_countable: bool
+) -> list[str]:
+    """What spoils the concentrations, each with its remedy."""
+    faults = [
+        f"{names[run_id]}: {each.fault}" if len(names) > 1 else each.fault
+        for run_id, each in recoveries.items()
+        if each.fault
+    ]
+    return faults if is_countable else [*faults, f"{NOT_FOLLOWED} Or give the chamber's depth."]
+
+
+def _recovery_notes(recoveries: dict[int, Recovery], names: dict[int, str]) -> list[str]:
+    notes = []
+    if unmeasured := [name for run_id, name in names.items() if run_id not in recoveries]:
+        notes.append(
+            f"What the search missed in {', '.join(unmeasured)} is not measured, so it is not "
+            "allowed for: detect again, with the frames in place."
+        )
+    if sizes_um := [each.smallest_um for each in recoveries.values() if each.smallest_um > 0]:
+        notes.append(
+            f"The concentrations allow for what the search missed, down to {min(sizes_um):.2g} µm "
+            "across. Smaller objects may go uncounted."
+        )
+    return notes
 
 
 def _with_sample(project: Project, objects: pd.DataFrame, views: Views) -> pd.DataFrame:

@@ -3,48 +3,61 @@
 import numpy as np
 import pandas as pd
 
-from napari_holo3d.analysis.tracking import track
+from napari_holo3d.analysis.motion.flow import Chamber
+from napari_holo3d.analysis.motion.tracking import track
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.wording import counted
+from napari_holo3d.workflows.counting.clock import clock_of
 
-# Autofocus is about this good, as a share of the searched range.
-_DEPTH_ERROR = 1 / 40
+NOT_FOLLOWED = (
+    "The objects move too far or too irregularly to be followed from frame to frame: raise the "
+    "frame rate, or dilute the sample."
+)
+_UNTRACKED = {
+    **{"stuck": False, "place": 0, "transit_frames": 1.0, "is_followed": True},
+    **dict.fromkeys(["carried_y_px", "carried_x_px", "time", "interval_s"], np.nan),
+}
 
 
 def find_tracks(project: Project, progress: Progress = silent) -> pd.DataFrame:
-    """The objects of searched frames, with new `track_id` and `stuck`, and the frame's `order`.
+    """The objects of searched frames, with new `track_id` and `stuck`, and their frames' facts.
 
-    `place` and `transit_frames` are as `analysis.tracking.track` gives them, within each run.
+    `is_followed` is false in a run whose tracks can't be counted. `time` and `interval_s` are those
+    of its `Clock`, and the other new columns are those of `Tracks.table`.
     """
     frames, every = project.runs.searched(), project.objects
-    objects = every.merge(frames[["frame_id", "order", "step"]].astype({"frame_id": "Int64"}))
-    objects = objects.assign(
-        track_id=pd.array([None] * len(objects), "Int64"), stuck=False, place=0, transit_frames=1.0
-    )
+    facts = frames[["frame_id", "order", "step", "height_px", "width_px"]]
+    objects = every.merge(facts.astype({"frame_id": "Int64"}))
     # Objects that have lost their frames keep their tracks, so those numbers are taken.
     first = 1 + max(every.track_id[~every.object_id.isin(objects.object_id)].dropna(), default=-1)
-    for done, (run_id, own) in enumerate(by_run := objects.groupby("run_id")):
+    by_run, frames_of, parts = objects.groupby("run_id"), frames.groupby("run_id"), []
+    is_still = {run.run_id: run.settings.sample == "still" for run in project.runs.all()}
+    for done, (run_id, own) in enumerate(by_run):
         progress(done, len(by_run), "Tracking")
-        searched = frames[frames.run_id == run_id]
+        searched = frames_of.get_group(run_id)
         view = searched.iloc[0]
-        found = track(
+        clock = clock_of(project, run_id, searched.frame_id.tolist(), searched.step.tolist())
+        found, are_reliable = track(
             own[["y_px", "x_px", "z_um"]].assign(frame=own.step),
-            (view.height_px, view.width_px),
-            _DEPTH_ERROR * (view.far_um - view.near_um),
-            project.runs.get(run_id).settings.sample == "still",
+            Chamber(view.height_px, view.width_px, view.far_um - view.near_um),
+            is_still[run_id],
             searched.step,
+            clock.times,
         )
         # What a person has vouched for is no stray.
         vouched = (found.track < 0) & ~found.stuck & (own.label.notna() | (own.origin == "added"))
         found.loc[vouched, "track"] = found.track.max() + 1 + np.arange(vouched.sum())
-        objects.loc[own.index, "track_id"] = (
-            (found.track + first).where(found.track >= 0).astype("Int64")
+        parts.append(
+            found.drop(columns="track").assign(
+                track_id=(found.track + first).where(found.track >= 0).astype("Int64"),
+                is_followed=are_reliable,
+                time=clock.times[np.searchsorted(searched.step, own.step)],
+                interval_s=clock.interval_s or np.nan,
+            )
         )
-        for name in ("stuck", "place", "transit_frames"):
-            objects.loc[own.index, name] = found[name]
         first += int(found.track.max()) + 1
-    return objects
+    return objects.assign(**pd.concat(parts)) if parts else objects.assign(**_UNTRACKED)
 
 
 def track_project(project: Project, progress: Progress = silent) -> str:
@@ -76,6 +89,8 @@ def track_project(project: Project, progress: Progress = silent) -> str:
     lost = stored[stored.frame_id.isna() & stored.track_id.isin(moves.index)]
     lost = lost.assign(track_id=lost.track_id.map(moves)).reset_index()
     project.placements.set_tracks(pd.concat([objects, lost])[["object_id", "track_id", "stuck"]])
+    if not objects.is_followed.all():
+        return f"There is no count of unique objects. {NOT_FOLLOWED}"
     stuck, strays = objects.stuck.sum(), (objects.track_id.isna() & ~objects.stuck).sum()
     tracks = counted(objects.track_id.nunique(), "track")
     return (

@@ -1,7 +1,7 @@
 """Copies of a frame's own objects, planted in it as astronomers plant artificial stars."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,9 @@ _STRENGTH_SPREAD, _DEPTH_SPREAD = 0.08, 0.08
 _MATCH_PX, _MATCH_DEPTH = 5.0, 0.2
 _STAND_IN_RADIUS_PX, _STAND_IN_ZONES = 4.0, 0.4
 _ANY_APERTURE = 0.95
+# A detection this faint beside the usual one may be the remnant of a fringe. Its copies would not
+# come back, and real objects of its size would be corrected for that.
+_REMNANT_SHARE = 0.04
 
 
 class Template(NamedTuple):
@@ -40,13 +43,18 @@ class Template(NamedTuple):
     diameter_um: float
 
 
-def templates_of(found: Detections, view: Refocuser) -> list[Template]:
-    """The whole objects among a frame's detections."""
-    templates = []
+def templates_of(frames: Sequence[tuple[Refocuser, Detections]]) -> list[Template]:
+    """The whole objects among some frames' detections."""
+    strengths = pd.concat(found.table.signal_to_noise for _, found in frames)
+    least = _REMNANT_SHARE * strengths.median()
+    return [each for view, found in frames for each in _templates(view, found, least)]
+
+
+def _templates(view: Refocuser, found: Detections, least: float) -> Iterator[Template]:
     for row, (amplitude, phase), lines in zip(
         found.table.itertuples(), found.clean_images, found.outlines, strict=True
     ):
-        if lines and not (row.cut_by_edge or row.focus_at_limit):
+        if lines and row.signal_to_noise >= least and not (row.cut_by_edge or row.focus_at_limit):
             inside = [polygon2mask(phase.shape, line + len(phase) // 2) for line in lines]
             cover = np.any(inside, 0)
             cover[len(phase) // 2, len(phase) // 2] |= not cover.any()
@@ -54,8 +62,7 @@ def templates_of(found: Detections, view: Refocuser) -> list[Template]:
             fade = (2 - 2 * ndimage.distance_transform_edt(~cover) / skirt_px).clip(0, 1)
             field = to_tensor((amplitude * np.exp(1j * phase) - view.surround) * fade)
             size = row.radius_px, float(np.nan_to_num(row.diameter_um))
-            templates.append(Template(field, row.z_um, *size))
-    return templates
+            yield Template(field, row.z_um, *size)
 
 
 def stand_in(view: Refocuser, z_range: DepthRange, diameter_um: float = 0) -> Template:

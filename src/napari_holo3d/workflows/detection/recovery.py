@@ -79,7 +79,7 @@ def measure_recovery(
 
     frames = list(zip(views.values(), on_all_cores(search, list(views.values())), strict=True))
     first = frames[0][0]
-    templates = [each for view, found in frames for each in templates_of(found, view)]
+    templates = templates_of(frames)
     wanted_um = 1.5 * (limits.min_diameter_um or 0) or 0.7 * (limits.max_diameter_um or 0)
     templates = templates or [stand_in(first, z_range, wanted_um)]
     sizes = [each.diameter_um for each in templates]

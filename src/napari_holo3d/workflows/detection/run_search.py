@@ -11,16 +11,14 @@ import pandas as pd
 from napari_holo3d.data.formats import is_lossy_video
 from napari_holo3d.data.frames import Frames
 from napari_holo3d.data.store.project import Project, locked
-from napari_holo3d.errors import InputError, Note, UnknownContrastError, UnreadableFrameError
-from napari_holo3d.objects.detection import detect_objects
-from napari_holo3d.optics.background.rolling import MIN_MEDIAN_FRAMES
-from napari_holo3d.optics.reconstruction.refocuser import Refocuser
+from napari_holo3d.errors import InputError, UnknownContrastError, UnreadableFrameError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.detection.cluster import search_on_cluster
 from napari_holo3d.workflows.detection.frame_search import search_frames
 from napari_holo3d.workflows.detection.run_recovery import recovery_of, search_method
+from napari_holo3d.workflows.detection.still_objects import background_note
 from napari_holo3d.workflows.recordings.cutting import placed
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
 from napari_holo3d.workflows.recordings.runs import (
@@ -31,8 +29,6 @@ from napari_holo3d.workflows.recordings.runs import (
     renew_crops,
     split_into_runs,
 )
-
-_STILL_OVER_MOVING = 2
 
 
 @dataclass
@@ -240,8 +236,8 @@ def _detect(
         recovery = recovery_of(project, run.run_id, progress, run)
         summary.notes += [recovery.fault] if recovery and recovery.fault else []
     if len(wanted) > 1 or not summary.objects:
-        moving_a_frame = summary.objects / max(len(wanted), 1)
-        warning = _background_warning(run, z_range, record.limits, moving_a_frame)
+        sizes_um = project.placements.diameters_um(run.frame_ids[index] for index in wanted)
+        warning = background_note(run.recording, z_range, record.limits, sizes_um, len(wanted))
         if len(wanted) > 1:  # One frame says too little of its run.
             project.runs.set_warning(run.run_id, warning)
         summary.notes += [warning] if warning else []
@@ -276,31 +272,3 @@ def _search_keys(
         if key != old and not can_wait and (not old or path.exists()):
             keys[index] = key
     return keys
-
-
-def _background_warning(
-    run: Run, z_range: DepthRange, limits: DetectionLimits, moving_a_frame: float
-) -> str | None:
-    """A still slide vanishes into its own median, as dust should. Only the user knows which."""
-    recording, settings = run.recording, run.recording.settings
-    if settings.sample == "still" or settings.background or len(recording) == 1:
-        return None
-    if len(recording) < MIN_MEDIAN_FRAMES:
-        return (
-            f"{len(recording)} frames are too few for a median background, so dust and stuck cells "
-            f"count in each: give a background, or at least {MIN_MEDIAN_FRAMES} frames."
-        )
-    if recording.background_method != "median of the run":
-        return None
-    distance_um = settings.beam.source_distance_um
-    background = Refocuser(recording.background(0), settings.optics, None, None, distance_um)
-    still = len(detect_objects(background, z_range, run.project.crop_px, limits=limits).table)
-    if still <= _STILL_OVER_MOVING * moving_a_frame:
-        return None
-    return Note(
-        f"{'Little' if moving_a_frame else 'Nothing'} moves in these frames. Taken for dust, and "
-        f"left in the background: {counted(still, 'still object')}. To keep such objects, set the "
-        "sample to still, or give a background.",
-        "sample",
-        "background",
-    )

@@ -8,6 +8,7 @@ from napari_holo3d.workflows.export.crops import CropFolders, export_crops
 from napari_holo3d.workflows.export.ecotaxa import EcoTaxaArchive, export_ecotaxa
 from napari_holo3d.workflows.export.history import LabelHistory, export_history
 from napari_holo3d.workflows.export.object_table import ObjectTable, export_csv
+from napari_holo3d.workflows.export.tracks import TrackTable
 
 __all__ = ["EXPORTS", "Export", "export_crops", "export_csv", "export_ecotaxa", "export_history"]
 
@@ -18,5 +19,6 @@ EXPORTS: dict[str, Export] = {
         CropFolders(),
         EcoTaxaArchive(),
         LabelHistory(),
+        TrackTable(),
     )
 }

@@ -29,14 +29,18 @@ class ResultsStep(Step):
         self.dilution = LineEdit(
             value="1", label="Dilution", tooltip="How many times it was diluted"
         )
+        self.frame_rate = LineEdit(label="Frames a second", tooltip="For the tracks' speeds")
+        self.frame_rate.native.setPlaceholderText("optional")
         self.measure = ComboBox(choices=_MEASURES, label="Show")
         self.measure.changed.connect(self._show_counts)
         self.kind.changed.connect(self._clear_amount)
         for field in (self.amount, self.dilution):
             field.changed.connect(session.results.forget)
-        self._form = Container(widgets=[self.kind, self.amount, self.dilution, self.measure])
+        self._form = Container(
+            widgets=[self.kind, self.amount, self.dilution, self.frame_rate, self.measure]
+        )
         self._form.margins = (0, 0, 0, 0)
-        self.track_button = button("Track", session.results.track, "Follow objects through the run")
+        self.track_button = button("Track", self._track, "Follow objects through the run")
         self.count_button = button("Count", self._count)
         self.report_button = button("Report…", self._report, "An HTML page, and the table as CSV")
         self.table, self.method = QTableWidget(0, 3), text_label()
@@ -52,14 +56,21 @@ class ResultsStep(Step):
         follow(self._show_sampling, session.state.opened)
         follow(self._show_counts, session.results.counted)
 
+    def _sampling(self) -> Sampling:
+        dilution = parse_number(self.dilution.value, "The dilution")
+        return Sampling(
+            **{self.kind.value: parse_number(self.amount.value, "The depth or volume")},
+            dilution=1 if dilution is None else dilution,
+            frame_rate_hz=parse_number(self.frame_rate.value, "The frame rate"),
+        )
+
+    def _track(self) -> None:
+        with self.session.jobs.reporting():
+            self.session.results.track(self._sampling())
+
     def _count(self, report_inside: Path | None = None) -> None:
         with self.session.jobs.reporting():
-            amount = parse_number(self.amount.value, "The depth or volume")
-            dilution = parse_number(self.dilution.value, "The dilution")
-            sampling = Sampling(
-                **{self.kind.value: amount}, dilution=1 if dilution is None else dilution
-            )
-            self.session.results.count(sampling, report_inside)
+            self.session.results.count(self._sampling(), report_inside)
 
     def _clear_amount(self) -> None:
         """A depth is no volume."""
@@ -81,6 +92,7 @@ class ResultsStep(Step):
             self.kind.value = "pumped_ml" if sampling.pumped_ml else "chamber_depth_um"
             self.amount.value = str(getattr(sampling, self.kind.value) or "")
             self.dilution.value = f"{sampling.dilution:g}"
+            self.frame_rate.value = str(sampling.frame_rate_hz or "")
 
     def _show_counts(self) -> None:
         counts, name = self.session.results.counts, self.measure.value

@@ -1,0 +1,1 @@
+"""How objects move: the flow, tracks and speeds. Start with `tracking`."""

@@ -1,0 +1,70 @@
+"""A row for each track, with its speed."""
+
+import numpy as np
+import pandas as pd
+
+from napari_holo3d.analysis.motion.speeds import track_speeds
+from napari_holo3d.data.store.project import Project
+from napari_holo3d.errors import InputError
+from napari_holo3d.progress import Progress, silent
+from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED, find_tracks, pooled
+
+
+def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
+    """Follow each object through the frames, and measure how it moves.
+
+    Parameters
+    ----------
+    project : Project
+        An open project. Its `sampling` holds the frame rate, unless its videos give one.
+    progress : callable, optional
+        Called with `(done, total, activity)`. It may raise `Cancelled` to stop the job.
+
+    Returns
+    -------
+    DataFrame
+        A row a track. `speed_um_s` is along its path in 3D, and `swimming_um_s` is what is left
+        once the flow is taken away. Both are empty with no frame rate, or too few whole views.
+
+    Raises
+    ------
+    InputError
+        If the objects can't be followed reliably.
+
+    Examples
+    --------
+    >>> track_table(project).views.max()
+    np.int64(1)
+    """
+    found = find_tracks(project, progress)
+    if not found.is_followed.all():
+        raise InputError(f"There is no table of tracks. {NOT_FOLLOWED}")
+    views = found.dropna(subset="track_id").sort_values("order", kind="stable")
+    views = pooled(project, views.assign(label=views.label.mask(views.unsure)))
+    rate_hz = project.sampling.frame_rate_hz
+    views["time_s"] = views.time * (1 / rate_hz if rate_hz else views.interval_s)
+    # A point source magnifies about the frame's middle, and each depth differently.
+    places = {
+        "y": (views.y_px - views.height_px / 2) * views.pixel_um,
+        "x": (views.x_px - views.width_px / 2) * views.pixel_um,
+        "z": views.z_um,
+        "carried_y": views.carried_y_px * views.pixel_um,
+        "carried_x": views.carried_x_px * views.pixel_um,
+    }
+    known = {"track": views.track_id, "time": views.time_s, "is_cut": views.cut_by_edge}
+    whole = views.diameter_um.mask(views.cut_by_edge)
+    table = (
+        views.assign(name=views.label.fillna(views.prediction), diameter_um=whole)
+        .groupby("track_id")
+        .agg(
+            run_id=("run_id", "first"),
+            track_class=("name", "first"),
+            views=("frame", "size"),
+            first_frame=("frame", "min"),
+            last_frame=("frame", "max"),
+            duration_s=("time_s", np.ptp),
+            z_um=("z_um", "median"),
+            diameter_um=("diameter_um", "median"),
+        )
+    )
+    return table.join(track_speeds(pd.DataFrame(places | known)).add_suffix("_um_s")).reset_index()

@@ -1,0 +1,56 @@
+"""What a run's own background hides: dust, settled cells, or all of a still slide."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_holo3d.errors import Note
+from napari_holo3d.objects.detection import detect_objects
+from napari_holo3d.optics.background.rolling import MIN_MEDIAN_FRAMES
+from napari_holo3d.optics.reconstruction.refocuser import Refocuser
+from napari_holo3d.specs import CROP_LIMITS_PX, DepthRange, DetectionLimits
+from napari_holo3d.wording import counted
+from napari_holo3d.workflows.recordings.recording import Recording
+
+# Moving objects that are rarer than this, beside the still ones, may all be noise.
+_NOTHING_MOVES_SHARE = 0.02
+# A still object under this share of the moving ones' usual diameter is taken for dust.
+_DUST_SHARE = 0.6
+
+
+def background_note(
+    recording: Recording,
+    z_range: DepthRange,
+    limits: DetectionLimits,
+    diameters_um: Sequence[float],
+    frames: int,
+) -> str | None:
+    """What the counts leave out or take in, given the objects that were found in some frames."""
+    settings = recording.settings
+    if settings.sample == "still" or settings.background or len(recording) == 1:
+        return None
+    if len(recording) < MIN_MEDIAN_FRAMES:
+        return (
+            f"{len(recording)} frames are too few for a median background, so dust and stuck cells "
+            f"count in each: give a background, or at least {MIN_MEDIAN_FRAMES} frames."
+        )
+    if recording.background_method != "median of the run":
+        return None
+    background = recording.background(len(recording) // 2)
+    view = Refocuser(background, settings.optics, None, None, settings.beam.source_distance_um)
+    still = detect_objects(view, z_range, CROP_LIMITS_PX[0], limits=limits).table.diameter_um
+    moving = len(diameters_um) / max(frames, 1)
+    if moving < _NOTHING_MOVES_SHARE * len(still):
+        return Note(
+            "Nothing moves in these frames. Taken for dust, and left in the background: "
+            f"{counted(len(still), 'still object')}. To keep such objects, set the sample to "
+            "still, or give a background.",
+            "sample",
+            "background",
+        )
+    if not (settled := int((still.fillna(0) >= _DUST_SHARE * np.median(diameters_um or 0)).sum())):
+        return None
+    return (
+        f"Each frame has {moving:.2g} moving objects, which are counted, and {settled} of about "
+        "their size that lie settled or stuck, which are not."
+    )
