@@ -61,8 +61,8 @@ def test_each_object_is_one_track_and_none_is_stuck_whatever_the_pump_does(pump,
         objects = swimmers(rng, np.cumsum(120 * PUMPS[pump]), swimming_px).sample(
             frac=0.97, random_state=0
         )
-        found, are_reliable = track(objects, CHAMBER)
-        assert are_reliable
+        found, *verdicts = track(objects, CHAMBER)
+        assert all(verdicts)
         assert not found.stuck.any()
         ratios.append(found.query("track >= 0").track.nunique() / objects.object.nunique())
     assert np.mean(ratios) == pytest.approx(1, abs=0.05)
@@ -71,8 +71,8 @@ def test_each_object_is_one_track_and_none_is_stuck_whatever_the_pump_does(pump,
 @pytest.mark.parametrize(("flow_px", "swimming_px"), [(0, 0.7), (0, 4), (0, 25), (90, 12)])
 def test_swimmers_are_followed_and_their_speed_is_measured(flow_px, swimming_px):
     objects = swimmers(np.random.default_rng(5), flow_px * STEPS, swimming_px)
-    found, are_reliable = track(objects, CHAMBER)
-    assert are_reliable
+    found, *verdicts = track(objects, CHAMBER)
+    assert all(verdicts)
     assert not found.stuck.any()
     assert found.track.nunique() == pytest.approx(objects.object.nunique(), rel=0.1)
     views = pd.DataFrame(

@@ -34,11 +34,18 @@ class Tracks(NamedTuple):
         `transit_frames` is the time that the flow takes to carry the object across the view, or 1
         where there is none. `carried_y_px` and `carried_x_px` are how far the water took it since
         its last view.
-    are_reliable : whether each object is one track, so that the tracks may be counted.
+    are_distinct : whether each link is clear, and not a guess among several objects.
+    are_whole : whether few tracks break off in view.
     """
 
     table: pd.DataFrame
-    are_reliable: bool = True
+    are_distinct: bool = True
+    are_whole: bool = True
+
+    @property
+    def are_reliable(self) -> bool:
+        """Whether each object is one track, so that the tracks may be counted."""
+        return self.are_distinct and self.are_whole
 
 
 def track(
@@ -71,7 +78,7 @@ def track(
         seen.index.to_series().groupby(places).shift().where(is_still).fillna(-1).astype(int)
     )
     table = pd.DataFrame({"track": places, "stuck": False, "place": places, "transit_frames": 1.0})
-    table[["carried_y_px", "carried_x_px"]], are_reliable = 0.0, True
+    table[["carried_y_px", "carried_x_px"]], verdicts = 0.0, (True, True)
     flow = Flow.guess(_some_stretches(seen[~is_still]), chamber)
     if (
         not (flow and flow.flows)
@@ -84,7 +91,7 @@ def track(
         for some in [_some_stretches(seen)] * _REFITS:
             flow = refitted(some, link(some, flow, chamber), flow, chamber)
         links = link(seen, flow, chamber)
-        table, are_reliable = _followed(table, seen, links, flow, chamber, clock)
+        table, verdicts = _followed(table, seen, links, flow, chamber, clock)
         carried_px = np.hypot(table.carried_y_px, table.carried_x_px)
         has_moved = (seen.stays < 0) & (carried_px > 3 * flow.scatter[0]) & flow.flows
     else:
@@ -94,7 +101,7 @@ def track(
         table["stuck"] = is_still & _others_passed(seen, places, np.asarray(has_moved))
     numbers = table.track.mask(table.stuck, -1)
     table["track"] = pd.factorize(numbers.where(numbers >= 0))[0]
-    return Tracks(table.set_axis(ordered.index).loc[objects.index], are_reliable)
+    return Tracks(table.set_axis(ordered.index).loc[objects.index], *verdicts)
 
 
 def _followed(
@@ -104,7 +111,7 @@ def _followed(
     flow: Flow,
     chamber: Chamber,
     clock: Array,
-) -> tuple[pd.DataFrame, bool]:
+) -> tuple[pd.DataFrame, tuple[bool, bool]]:
     points, rows = seen[POINT].to_numpy(float), np.flatnonzero(links.earlier >= 0)
     tracks = _components(links.earlier[rows], rows, len(seen))
     steps, carried = flow.step_px(points[:, 2]), np.zeros((len(seen), 2))
@@ -138,9 +145,8 @@ def _followed(
     crowd = len(seen) / seen.turn.nunique() - 1
     rivals = crowd * np.prod(4 * flow.known_scatter) / np.prod(chamber)
     is_broken = broken >= max(_LEAST_BROKEN, _MOST_BROKEN * count) or is_stray.sum() > max(count, 8)
-    return table.assign(track=np.where(is_stray, -1, tracks)), bool(
-        not is_broken and rivals < _MOST_RIVALS
-    )
+    verdicts = bool(rivals < _MOST_RIVALS), not is_broken
+    return table.assign(track=np.where(is_stray, -1, tracks)), verdicts
 
 
 def _some_stretches(seen: pd.DataFrame) -> pd.DataFrame:

@@ -29,7 +29,7 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
     Raises
     ------
     InputError
-        If the objects can't be followed reliably.
+        If the objects can't be told apart from frame to frame.
 
     Examples
     --------
@@ -37,7 +37,7 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
     np.int64(1)
     """
     found = find_tracks(project, progress)
-    if not found.is_followed.all():
+    if not found.is_distinct.all():
         raise InputError(f"There is no table of tracks. {NOT_FOLLOWED}")
     views = found.dropna(subset="track_id").sort_values("order", kind="stable")
     views = pooled(project, views.assign(label=views.label.mask(views.unsure)))

@@ -11,11 +11,11 @@ from napari_holo3d.wording import counted
 from napari_holo3d.workflows.counting.clock import clock_of
 
 NOT_FOLLOWED = (
-    "The objects move too far or too irregularly to be followed from frame to frame: raise the "
-    "frame rate, or dilute the sample."
+    "Too many objects are lost or confused from frame to frame: raise the frame rate, or dilute "
+    "the sample."
 )
 _UNTRACKED = {
-    **{"stuck": False, "place": 0, "transit_frames": 1.0, "is_followed": True},
+    **{"stuck": False, "place": 0, "transit_frames": 1.0, "is_followed": True, "is_distinct": True},
     **dict.fromkeys(["carried_y_px", "carried_x_px", "time", "interval_s"], np.nan),
 }
 
@@ -23,8 +23,8 @@ _UNTRACKED = {
 def find_tracks(project: Project, progress: Progress = silent) -> pd.DataFrame:
     """The objects of searched frames, with new `track_id` and `stuck`, and their frames' facts.
 
-    `is_followed` is false in a run whose tracks can't be counted. `time` and `interval_s` are those
-    of its `Clock`, and the other new columns are those of `Tracks.table`.
+    `is_followed` is false in a run whose tracks can't be counted, and `is_distinct` where even their
+    links are guesses. `time` and `interval_s` are of its `Clock`, and the rest of `Tracks.table`.
     """
     frames, every = project.runs.searched(), project.objects
     facts = frames[["frame_id", "order", "step", "height_px", "width_px"]]
@@ -38,20 +38,22 @@ def find_tracks(project: Project, progress: Progress = silent) -> pd.DataFrame:
         searched = frames_of.get_group(run_id)
         view = searched.iloc[0]
         clock = clock_of(project, run_id, searched.frame_id.tolist(), searched.step.tolist())
-        found, are_reliable = track(
+        tracks = track(
             own[["y_px", "x_px", "z_um"]].assign(frame=own.step),
             Chamber(view.height_px, view.width_px, view.far_um - view.near_um),
             is_still[run_id],
             searched.step,
             clock.times,
         )
+        found = tracks.table
         # What a person has vouched for is no stray.
         vouched = (found.track < 0) & ~found.stuck & (own.label.notna() | (own.origin == "added"))
         found.loc[vouched, "track"] = found.track.max() + 1 + np.arange(vouched.sum())
         parts.append(
             found.drop(columns="track").assign(
                 track_id=(found.track + first).where(found.track >= 0).astype("Int64"),
-                is_followed=are_reliable,
+                is_followed=tracks.are_reliable,
+                is_distinct=tracks.are_distinct,
                 time=clock.times[np.searchsorted(searched.step, own.step)],
                 interval_s=clock.interval_s or np.nan,
             )

@@ -19,9 +19,9 @@ from napari_holo3d.workflows.detection.planting import came_back, plant, stand_i
 from napari_holo3d.workflows.recordings.recording import Recording
 
 # These bound the time, which is then under a tenth of the search of 500 frames.
-_FRAMES, _MOST_SEARCHES = 4, 16
+_FRAMES, _MOST_SEARCHES, _MOST_TRIALS = 4, 16, 150
 # It stops sooner once the share is known this well, or is clearly hopeless.
-_LEAST_TRIALS, _WANTED_ERROR, _HOPELESS = 24, 0.025, 0.6
+_LEAST_TRIALS, _WANTED_ERROR, _HOPELESS = 24, 0.025, 0.68
 # A search takes few enough copies not to crowd its frame: this share of the objects that are there,
 # or in a dilute frame one in each square of this side.
 _PLANTED_SHARE, _SQUARE_PX, _DILUTE_COUNTS = 0.15, 170, (3, 12)
@@ -103,7 +103,8 @@ def measure_recovery(
             trials += tuple(table[["diameter_um", "z_um", "found"]].itertuples(False, None))
         recovery = Recovery(trials, edges, each_frame, fringes, exposure)
         share, error = recovery.share, recovery.share_error
-        if len(trials) >= _LEAST_TRIALS and (error <= _WANTED_ERROR or share + error < _HOPELESS):
+        is_known = error <= _WANTED_ERROR or share + error < _HOPELESS
+        if len(trials) >= (_LEAST_TRIALS if is_known else _MOST_TRIALS):
             break
     return recovery
 

@@ -1,10 +1,14 @@
 """What a run's own background hides: dust, settled cells, or all of a still slide."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
-from napari_holo3d.errors import Note
+from napari_holo3d.errors import Note, UnreadableFrameError
 from napari_holo3d.objects.detection import detect_objects
 from napari_holo3d.optics.background.rolling import MIN_MEDIAN_FRAMES
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
@@ -16,6 +20,7 @@ from napari_holo3d.workflows.recordings.recording import Recording
 _NOTHING_MOVES_SHARE = 0.02
 # A still object under this share of the moving ones' usual diameter is taken for dust.
 _DUST_SHARE = 0.6
+_SAME_PLACE_PX = 6
 
 
 def background_note(
@@ -36,9 +41,12 @@ def background_note(
         )
     if recording.background_method != "median of the run":
         return None
-    background = recording.background(len(recording) // 2)
-    view = Refocuser(background, settings.optics, None, None, settings.beam.source_distance_um)
-    still = detect_objects(view, z_range, CROP_LIMITS_PX[0], limits=limits).table.diameter_um
+
+    def found_in(image: NDArray) -> pd.DataFrame:
+        view = Refocuser(image, settings.optics, None, None, settings.beam.source_distance_um)
+        return detect_objects(view, z_range, CROP_LIMITS_PX[0], limits=limits).table
+
+    still = found_in(recording.background(middle := len(recording) // 2))
     moving = len(diameters_um) / max(frames, 1)
     if moving < _NOTHING_MOVES_SHARE * len(still):
         return Note(
@@ -48,9 +56,15 @@ def background_note(
             "sample",
             "background",
         )
-    if not (settled := int((still.fillna(0) >= _DUST_SHARE * np.median(diameters_um or 0)).sum())):
+    still = still[still.diameter_um.fillna(0) >= _DUST_SHARE * np.median(diameters_um or 0)]
+    if len(still) and not recording.has_fields:
+        # The median also holds faint ghosts, which no frame does.
+        with suppress(UnreadableFrameError):
+            real = KDTree(found_in(recording.first_frame(middle))[["y_px", "x_px"]])
+            still = still[real.query(still[["y_px", "x_px"]])[0] < _SAME_PLACE_PX]
+    if still.empty:
         return None
     return (
-        f"Each frame has {moving:.2g} moving objects, which are counted, and {settled} of about "
-        "their size that lie settled or stuck, which are not."
+        f"A frame has {moving:.3g} moving objects, which are counted. It has {len(still)} of about "
+        "their size that lie still, as settled cells or dirt do, and those are not."
     )
