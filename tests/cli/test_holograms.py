@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from discs import OPTICS, PAIR, SHAPE, Z_UM, drifting, hologram, write_frames
 from napari_holo3d import Refocuser
-from napari_holo3d.data.exchange.instruments import save_instrument
+from napari_holo3d.data.exchange.instruments import Instrument, save_instrument
 
 RECONSTRUCT = "reconstruct run --z-um 90 --optics optics.toml --out"
 
@@ -68,7 +68,7 @@ def test_a_focus_beyond_the_range_is_not_reported_as_found(holo3d):
 def test_detect_resumes_with_the_settings_in_the_project(holo3d):
     write_frames(Path("run"), [hologram(PAIR, seed) for seed in range(2)])
     np.save("empty.npy", hologram([], 9, SHAPE))
-    save_instrument("bench", OPTICS)
+    save_instrument("bench", Instrument(OPTICS))
     detect = "detect --project project --z-range-um 50 140"
     first = holo3d(f"{detect} run --instrument bench --background empty.npy")
     assert first.out == "4 objects in 2 frames.\n"

@@ -87,7 +87,7 @@ def test_a_layer_opens_with_a_saved_instrument(gui, simulated, optics, monkeypat
     gui.type_optics(optics)
     monkeypatch.setattr("qtpy.QtWidgets.QInputDialog.getText", lambda *_: ("Bench", True))
     gui.click(load.optics.save_button)
-    assert saved_instruments() == {"Bench": optics}
+    assert saved_instruments() == {"Bench": (optics, None)}
     gui.type(load.optics.fields["pixel_um"], 3)
     assert "typed" in load.optics.origin_label.text()
     QTest.keyClick(load.optics.instruments, Qt.Key.Key_Down)

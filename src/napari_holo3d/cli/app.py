@@ -29,6 +29,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": viewer.demo,
     "gui": viewer.gui,
     "check": bench.check,
+    "calibrate": bench.calibrate,
     "reconstruct": holograms.reconstruct,
     "all-in-focus": holograms.all_in_focus,
     "focus": holograms.focus,

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from napari_holo3d.data.frames import Frames
     from napari_holo3d.workflows.recordings.given_settings import GivenSettings
 
+POINT_SOURCE = "point-source"
+
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Hologram files, stacks or folders.")]
 ProjectArgument = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
 ProjectOption = Annotated[
@@ -67,7 +69,7 @@ class OpticsOptions:
         Option("--optics", metavar="FILE.toml", help="The same optics, named with underscores."),
     ] = None
     instrument: Annotated[
-        str | None, Option(metavar="NAME", help="Optics saved under this name in the Load panel.")
+        str | None, Option(metavar="NAME", help="As saved by `calibrate`, or in the Load panel.")
     ] = None
 
     @property
@@ -123,7 +125,7 @@ class OpticsOptions:
             raise InputError("--optics and --instrument both give the optics: leave one out.")
         if self.optics_file:
             return read_optics_values(self.optics_file)
-        return asdict(instrument_named(self.instrument)) if self.instrument else {}
+        return asdict(instrument_named(self.instrument).optics) if self.instrument else {}
 
 
 def _geometry_options() -> list[Parameter]:
@@ -196,7 +198,16 @@ class RecordingOptions(OpticsOptions):
             typed = self.geometry.get(name)
             values[name] = setting.from_text(typed) if isinstance(typed, str) else typed
         given = {key: value for key, value in values.items() if value not in (None, ())}
-        return super()._given_values() | given
+        return super()._given_values() | self._saved_source() | given
+
+    def _saved_source(self) -> dict[str, Any]:
+        """An instrument's point source, unless another geometry is asked for."""
+        from napari_holo3d.data.exchange.instruments import instrument_named
+
+        distance_um = self.instrument and instrument_named(self.instrument).source_distance_um
+        if distance_um and self.geometry.get("geometry") in (None, POINT_SOURCE):
+            return {"kind": POINT_SOURCE, "source_distance_um": distance_um}
+        return {}
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,4 @@
+from .bench.calibration import BeadCalibration, calibrate
 from .bench.check import Check, check_recording
 from .bench.verdicts import Verdict
 from .classification.assistant import Advice, Assistant
@@ -29,6 +30,7 @@ from .studies.simulating import write_crops, write_run
 __all__ = [
     "Advice",
     "Assistant",
+    "BeadCalibration",
     "Check",
     "ClassificationSummary",
     "Comparison",
@@ -46,6 +48,7 @@ __all__ = [
     "Verdict",
     "add_object",
     "autofocus_objects",
+    "calibrate",
     "check_recording",
     "classify_objects",
     "count_project",

@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 import tomli_w
@@ -16,6 +16,13 @@ from napari_holo3d.specs import Optics
 
 OPTICS_KEYS = tuple(field.name for field in dataclasses.fields(Optics))
 _REQUIRED_KEYS = OPTICS_KEYS[:3]
+
+
+class Instrument(NamedTuple):
+    """Optics, and the distance from the sensor to a point source if it has one, in µm."""
+
+    optics: Optics
+    source_distance_um: float | None = None
 
 
 def optics_from(values: Mapping[str, Any]) -> Optics:
@@ -50,18 +57,17 @@ def write_optics(path: Path, optics: Optics, overwrite: bool = False) -> None:
     _write_toml(path, _values(optics), overwrite)
 
 
-def saved_instruments() -> dict[str, Optics]:
+def saved_instruments() -> dict[str, Instrument]:
     """This user's instruments, by name."""
     path = _instruments_path()
-    return (
-        {name: optics_from(values) for name, values in _read_toml(path).items()}
-        if path.exists()
-        else {}
-    )
+    return {
+        name: Instrument(optics_from(values), values.get("source_distance_um"))
+        for name, values in (_read_toml(path) if path.exists() else {}).items()
+    }
 
 
-def instrument_named(name: str) -> Optics:
-    """The optics that this user saved under a name."""
+def instrument_named(name: str) -> Instrument:
+    """The instrument that this user saved under a name."""
     instruments = saved_instruments()
     if name not in instruments:
         remedy = f"use one of {', '.join(instruments)}, or save it" if instruments else "save it"
@@ -69,13 +75,23 @@ def instrument_named(name: str) -> Optics:
     return instruments[name]
 
 
-def save_instrument(name: str, optics: Optics) -> None:
-    """Save optics under a name, replacing an instrument of that name."""
+def check_instrument_name(name: str, overwrite: bool) -> None:
+    """Refuse a name that is empty, or is taken and may not be."""
     if not name.strip():
         raise InputError("The instrument needs a name: type one.")
-    instruments = saved_instruments() | {name.strip(): optics}
+    if name.strip() in saved_instruments() and not overwrite:
+        raise InputError(
+            f"An instrument is named {name.strip()!r} already: choose another name, or replace it.",
+            "overwrite",
+        )
+
+
+def save_instrument(name: str, instrument: Instrument, overwrite: bool = False) -> None:
+    """Save an instrument under a name."""
+    check_instrument_name(name, overwrite)
+    instruments = saved_instruments() | {name.strip(): instrument}
     _write_toml(
-        _instruments_path(), {key: _values(each) for key, each in instruments.items()}, True
+        _instruments_path(), {key: _values(*each) for key, each in instruments.items()}, True
     )
 
 
@@ -84,8 +100,9 @@ def _instruments_path() -> Path:
     return Path(folder) / "instruments.toml"
 
 
-def _values(optics: Optics) -> dict[str, float]:
-    return {key: value for key, value in dataclasses.asdict(optics).items() if value is not None}
+def _values(optics: Optics, source_distance_um: float | None = None) -> dict[str, float]:
+    values = dataclasses.asdict(optics) | {"source_distance_um": source_distance_um}
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -5,6 +5,7 @@ Start with `state`. Each other part of `Session` has the actions of one step of 
 
 from psygnal import Signal
 
+from napari_holo3d.gui.session.calibrating import Calibrating
 from napari_holo3d.gui.session.checking import Checking
 from napari_holo3d.gui.session.depth import DepthView
 from napari_holo3d.gui.session.editing import Editing
@@ -25,6 +26,7 @@ class Session:
         self.state = State()
         self.jobs = self.state.jobs
         self.loading = Loading(self.state)
+        self.calibrating = Calibrating(self.jobs, self.loading)
         self.depth = DepthView(self.state)
         self.checking = Checking(self.state)
         self.editing = Editing(self.state, self.depth)

@@ -46,15 +46,17 @@ class Survey(NamedTuple):
     frame_shape: tuple[int, int]
 
 
-def survey(recording: Recording, progress: Progress = silent) -> Survey:
+def survey(
+    recording: Recording, progress: Progress = silent, most_frames: int = _MOST_FRAMES
+) -> Survey:
     """Find the objects at any depth, in frames from all through a recording."""
     views: list[Refocuser] = []
     foci = np.empty(0)
 
     def step(*_: object) -> None:
-        progress(len(views), min(len(recording), _MOST_FRAMES), "Finding the depths")
+        progress(len(views), min(len(recording), most_frames), "Finding the depths")
 
-    for whole in _lit_views(recording):
+    for whole in _lit_views(recording, most_frames):
         view = _middle(whole, _MOST_PIXELS / math.prod(whole.shape))
         own = focus_depths(view, step)
         views.append(_middle(view, _ENOUGH_FOCI / max(len(own), 1)))
@@ -79,9 +81,9 @@ def survey(recording: Recording, progress: Progress = silent) -> Survey:
     return Survey(views, objects[~objects.focus_at_limit], sharpest_um, recording.frame_shape)
 
 
-def _lit_views(recording: Recording) -> Iterator[Refocuser]:
+def _lit_views(recording: Recording, most: int) -> Iterator[Refocuser]:
     """The ends and the middle come first, so that any few of them span the run."""
-    indices = spread_over(range(len(recording)), _MOST_FRAMES)
+    indices = spread_over(range(len(recording)), most)
     errors = []
     wanted = dict.fromkeys([indices[0], indices[-1], indices[len(indices) // 2], *indices])
     indices = [index for index in wanted if not recording.is_background(index)] or indices

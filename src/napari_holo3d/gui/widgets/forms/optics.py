@@ -1,16 +1,24 @@
-"""The optics: typed, read from a file, or picked from the saved instruments."""
+"""The optics: typed, read from a file, picked from the saved instruments, or calibrated."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from qtpy.compat import getopenfilename
-from qtpy.QtWidgets import QInputDialog, QWidget
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QInputDialog, QMessageBox, QWidget
 
-from napari_holo3d.data.exchange.instruments import read_optics, save_instrument, saved_instruments
+from napari_holo3d.data.exchange.instruments import (
+    Instrument,
+    read_optics,
+    save_instrument,
+    saved_instruments,
+)
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.widgets.common import button, combo_box, follow, row, stack, text_label
 from napari_holo3d.gui.widgets.forms.parts import form, text_field
-from napari_holo3d.specs import Optics, parse_number
+from napari_holo3d.optics.geometries.point_source import PointSource
+from napari_holo3d.specs import Optics, RunSettings, parse_number
 
 _FIELDS = {
     "wavelength_um": ("Wavelength (µm)", "In vacuum: 0.65 for a red laser of 650 nm"),
@@ -29,6 +37,8 @@ class OpticsForm(QWidget):
     ----------
     session : Session
         Gives the optics that files record, and shows errors.
+    settings : callable
+        Reads all the settings that these optics are among.
 
     Attributes
     ----------
@@ -36,17 +46,26 @@ class OpticsForm(QWidget):
         By the names of the fields of `Optics`.
     origin : str
         Where the values came from.
+    source_picked : Signal
+        With the geometry of a picked instrument that has a point source.
     """
 
-    def __init__(self, session: Session) -> None:
+    source_picked = Signal(object)
+
+    def __init__(self, session: Session, settings: Callable[[], RunSettings]) -> None:
         super().__init__()
-        self._jobs = session.jobs
+        self._jobs, self._calibrating, self._settings = session.jobs, session.calibrating, settings
         self.origin = ""
         self.origin_label = text_label("Type the optics, or pick a saved instrument.")
         self.instruments = combo_box("Instrument")
         self.instruments.textActivated.connect(self._pick_instrument)
         self.save_button = button("Save…", self._save, "Save these optics as a named instrument")
         self.file_button = button("File…", self._read_file, "Read the optics from a TOML file")
+        self.beads_button = button(
+            "Beads…",
+            self._calibrate,
+            "Calibrate from the chosen holograms, of beads of a known size",
+        )
         self.fields = {
             name: text_field(label, tooltip, "optional" if name == _OPTIONAL else "")
             for name, (label, tooltip) in _FIELDS.items()
@@ -61,7 +80,7 @@ class OpticsForm(QWidget):
             line.itemAt(0).widget().setSizePolicy(field.native.sizePolicy())
             line.setStretch(0, 1)
             line.setStretch(1, 1)
-        picker = row(self.instruments, self.save_button, self.file_button)
+        picker = row(self.instruments, self.save_button, self.file_button, self.beads_button)
         stack(self, picker, self._form.native, self.origin_label)
         follow(self.show_recorded, session.loading.optics_recorded, now=False)
         with self._jobs.reporting():
@@ -135,19 +154,35 @@ class OpticsForm(QWidget):
 
     def _pick_instrument(self, name: str) -> None:
         with self._jobs.reporting():
-            self.show_optics(saved_instruments()[name], f"the instrument “{name}”")
+            optics, source_distance_um = saved_instruments()[name]
+            self.show_optics(optics, f"the instrument “{name}”")
+            if source_distance_um:
+                self.source_picked.emit(PointSource(source_distance_um))
             self.instruments.setCurrentText(name)
 
     def _save(self) -> None:
         with self._jobs.reporting():
-            optics = self.optics()
+            settings = self._settings()
             name, accepted = QInputDialog.getText(self, "Save the instrument", "Name")
-            if accepted:
-                replaced = name.strip() in saved_instruments()
-                save_instrument(name, optics)
+            replaced = name.strip() in saved_instruments()
+            if accepted and (not replaced or self._may_replace()):
+                instrument = Instrument(settings.optics, settings.beam.source_distance_um)
+                save_instrument(name, instrument, overwrite=replaced)
                 self._list_instruments()
                 self._pick_instrument(name.strip())
                 self._jobs.say(f"{'Replaced' if replaced else 'Saved'} the instrument.")
+
+    def _may_replace(self) -> bool:
+        question = "An instrument has that name already. Replace it?"
+        answer = QMessageBox.question(self, "Save the instrument", question)
+        return answer == QMessageBox.StandardButton.Yes
+
+    def _calibrate(self) -> None:
+        with self._jobs.reporting():
+            guess = self._settings()
+            text, accepted = QInputDialog.getText(self, "Calibrate", "The beads' diameter (µm)")
+            if accepted:
+                self._calibrating.calibrate(guess, parse_number(text, "The diameter") or 0)
 
     def _read_file(self) -> None:
         name, _ = getopenfilename(self, "Read optics", filters="Optics (*.toml)")

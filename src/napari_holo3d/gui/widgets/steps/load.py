@@ -51,8 +51,9 @@ class LoadStep(Step):
         self.runs.activated.connect(self._choose_run)
         self.remove_button = button("Remove run…", self._remove_run, "Take it out of the project")
         self._run_row = row("Run", self.runs, self.remove_button)
-        self.optics, self.background = OpticsForm(session), BackgroundForm()
+        self.optics, self.background = OpticsForm(session, self._settings), BackgroundForm()
         self.geometry_form = GeometryForm()
+        self.optics.source_picked.connect(self.geometry_form.show_geometry)
         self.folder = QLineEdit()
         self.folder.setPlaceholderText("A folder for your work")
         self.folder.textEdited.connect(self._type_folder)
@@ -101,16 +102,18 @@ class LoadStep(Step):
             layout.setContentsMargins(0, 0, 0, 0)
         return section
 
+    def _settings(self) -> RunSettings:
+        return RunSettings(
+            self.optics.optics(),
+            self.background.sample,
+            self.background.files,
+            parse_number(self.level.text(), "The subtracted level"),
+            self.geometry_form.value(),
+        )
+
     def _open(self, add: bool = False) -> None:
         with self.session.jobs.reporting():
-            settings = RunSettings(
-                self.optics.optics(),
-                self.background.sample,
-                self.background.files,
-                parse_number(self.level.text(), "The subtracted level"),
-                self.geometry_form.value(),
-            )
-            self._loading.open(settings, self.optics.origin, self.crop_px.value(), add)
+            self._loading.open(self._settings(), self.optics.origin, self.crop_px.value(), add)
 
     def _choose_files(self) -> None:
         names, _ = getopenfilenames(self, "Choose holograms", filters=IMAGE_FILTER)
