@@ -90,6 +90,14 @@ def test_a_crowd_of_wild_swimmers_is_not_followed():
     assert not track(objects, CHAMBER).are_reliable
 
 
+def test_new_objects_in_one_thin_layer_are_not_taken_for_swimmers():
+    places = np.random.default_rng(0).uniform((0, 0, 200), (*SHAPE, 201), (60, 3))
+    objects = pd.DataFrame(places, columns=["y_px", "x_px", "z_um"]).assign(
+        frame=np.arange(60) // 2
+    )
+    assert track(objects, CHAMBER).table.track.nunique() == 60
+
+
 FRAMES = np.arange(240)
 SEARCHED = {
     "the first half": FRAMES < 120,

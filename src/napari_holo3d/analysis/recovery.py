@@ -19,9 +19,9 @@ _LEAST_SHARE, _LEAST_SMALL_SHARE = 0.75, 0.45
 # A group with few trials leans on the overall share, as if it had this many more.
 _LEANING_TRIALS = 6
 # Planted objects are not quite like real ones, so this share of a correction is in doubt.
-_DOUBTED_SHARE = 0.35
-# Fringes of this variance, where empty water is 1, are a crowd that is still counted well.
-_EASY_FRINGES = 0.012
+_DOUBTED_SHARE = 0.25
+# Fringes of this variance, where empty water is 1, are of a crowd. A thinner one is easily counted.
+_CROWDED_FRINGES = 0.025
 _DILUTIONS = (2, 3, 5, 10, 20, 50, 100)
 
 
@@ -36,6 +36,8 @@ class Recovery:
         too small to measure has a diameter of 0.
     size_edges_um : tuple of float
         The diameters at which the run's objects are grouped.
+    gained : int
+        How many more detections the searches gave with the planted objects than without.
     objects_a_frame : float
         Those that were found in the frames before any was planted.
     fringes : float
@@ -46,6 +48,7 @@ class Recovery:
 
     trials: tuple[tuple[float, float, bool], ...]
     size_edges_um: tuple[float, ...]
+    gained: int
     objects_a_frame: float
     fringes: float
     exposure: Exposure | None
@@ -95,16 +98,16 @@ class Recovery:
     def dilution(self) -> int:
         """How many times to dilute a crowd, or 1."""
         # The variance of speckle levels off at 1.
-        crowding = -math.log(max(1 - self.fringes, 0.05)) / _EASY_FRINGES
+        crowding = -math.log(max(1 - self.fringes, 0.05)) / _CROWDED_FRINGES
         enough = (each for each in _DILUTIONS if each >= 0.85 * crowding)
-        return 1 if crowding < 2 else next(enough, _DILUTIONS[-1])
+        return 1 if crowding < 1.2 else next(enough, _DILUTIONS[-1])
 
     @property
     def fault(self) -> str | None:
         """Why the run gives no concentration, with the remedy."""
         if self.exposure and (spoiled := self.exposure.too_bright or self.exposure.too_dim):
             return spoiled
-        smallest = self.chances(np.zeros(len(self.trials)), [z for _, z, _ in self.trials]).mean()
+        smallest = self._chances(np.zeros(len(self.trials)), [z for _, z, _ in self.trials]).mean()
         if self.share >= _LEAST_SHARE and smallest >= _LEAST_SMALL_SHARE:
             return None
         lost = f"Only {self.share:.0%} of the objects planted in the frames were found again"
@@ -116,17 +119,27 @@ class Recovery:
             "background, or count only larger objects, with a least diameter."
         )
 
-    def chances(self, diameters_um: ArrayLike, depths_um: ArrayLike) -> NDArray[np.float64]:
-        """For each object, the chance that one of its kind is found."""
+    @property
+    def false_share(self) -> float:
+        """The false detections for each object, which make up for some of a crowd's misses.
+
+        Crowding makes both misses and false detections from pairs of objects. So one more object
+        adds twice its share of each, and a crowd yields the mean of 1 and what that object gains.
+        """
+        crowded_yield = (1 + min(self.gained / len(self.trials), 1)) / 2
+        return min(1, self.fringes / _CROWDED_FRINGES) * max(0, crowded_yield - self.share)
+
+    def yields(self, diameters_um: ArrayLike, depths_um: ArrayLike) -> tuple[NDArray, NDArray]:
+        """The detections that an object of each one's kind gives, and their relative error."""
+        chances = self._chances(diameters_um, depths_um)
+        # One more miss than was seen keeps a perfect score from being certain.
+        error = math.hypot(self.share_error, 1 / len(self.trials)) / max(self.share, 0.1)
+        return chances + self.false_share, np.hypot(error, _DOUBTED_SHARE * (1 - chances))
+
+    def _chances(self, diameters_um: ArrayLike, depths_um: ArrayLike) -> NDArray[np.float64]:
         table = self.table
         chances = (table.found + _LEANING_TRIALS * self.share) / (table.planted + _LEANING_TRIALS)
         return chances.reindex(self._groups(diameters_um, depths_um)).fillna(self.share).to_numpy()
-
-    def doubts(self, chances: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The relative standard error of a count that is divided by these chances."""
-        # One more miss than was seen keeps a perfect score from being certain.
-        error = math.hypot(self.share_error, 1 / len(self.trials)) / max(self.share, 0.1)
-        return np.hypot(error, _DOUBTED_SHARE * (1 - chances))
 
     def _groups(self, diameters_um: ArrayLike, depths_um: ArrayLike) -> NDArray[np.intp]:
         is_far = np.asarray(depths_um) > np.median([z for _, z, _ in self.trials])

@@ -15,6 +15,8 @@ Array = NDArray[np.float64]
 _TRIALS = 150
 # From a steady flow to wild swimmers.
 _SCATTERS_PX = (1.5, 4.0, 10.0, 25.0, 60.0, 150.0)
+# Objects keep their depths, or else swim this many depth errors up or down in a frame.
+_DEPTH_STEPS = (1, 6)
 _RECURRING = 0.6
 # The logarithm of how much likelier the steps must be under a flow than by chance.
 _LEAST_EVIDENCE = 12.0
@@ -22,11 +24,29 @@ _LEAST_FLOW_PX = 2.5
 
 
 class Chamber(NamedTuple):
-    """The view in pixels, and the depth that was searched."""
+    """The view in pixels, and the depth that was searched.
+
+    `spread_um` is the depth that its objects fill. In a thin layer, a like depth tells little.
+    """
 
     height_px: int
     width_px: int
     depth_um: float
+    spread_um: float = np.nan
+
+    def holding(self, z_um: Array) -> Self:
+        """With the spread of these depths, from how often two of them nearly agree."""
+        depths, near_um = np.sort(z_um), self.depth_error_um / 4
+        alike = np.searchsorted(depths, depths + near_um, "right") - np.searchsorted(
+            depths, depths - near_um
+        )
+        spread_um = 2 * near_um * len(depths) ** 2 / max(alike.sum(), 1)
+        return self._replace(spread_um=min(spread_um, self.depth_um))
+
+    @property
+    def volume(self) -> float:
+        """That the objects fill, in square pixels times µm."""
+        return self.height_px * self.width_px * self.spread_um
 
     @property
     def depth_error_um(self) -> float:
@@ -61,7 +81,12 @@ class Flow:
     @classmethod
     def guess(cls, objects: pd.DataFrame, chamber: Chamber) -> Self | None:
         """From `turn, time, y_px, x_px, z_um`. None if objects do not recur."""
-        sources, gaps, steps, depths, odds = _pairs(objects, chamber)
+        guesses = (cls._guess(objects, chamber, n * chamber.depth_error_um) for n in _DEPTH_STEPS)
+        return next(filter(None, guesses), None)
+
+    @classmethod
+    def _guess(cls, objects: pd.DataFrame, chamber: Chamber, step_um: float) -> Self | None:
+        sources, gaps, steps, depths, odds = _pairs(objects, chamber, step_um)
         if len(steps) < 2:
             return None
         near_um, far_um = (
@@ -89,9 +114,7 @@ class Flow:
             # The pairs that a flow was fitted to are no evidence for it.
             evidence = np.sort(gains)[:, : len(starts) - fitted_to].sum(1)
             if (top := evidence.max() + followed * np.log(1 - _RECURRING)) > most:
-                scatter = np.array(
-                    [*[_SCATTERS_PX[evidence.argmax()]] * 2, chamber.depth_error_um / 2]
-                )
+                scatter = np.array([*[_SCATTERS_PX[evidence.argmax()]] * 2, step_um / 2])
                 best, most = replace(flow, scatter=scatter, known_scatter=scatter), top
         return best
 
@@ -137,7 +160,7 @@ class Flow:
         return np.vander(heights.clip(-1.1, 1.1), 3)
 
 
-def _pairs(objects: pd.DataFrame, chamber: Chamber) -> tuple[NDArray, ...]:
+def _pairs(objects: pd.DataFrame, chamber: Chamber, step_um: float) -> tuple[NDArray, ...]:
     """Objects at about one depth in frames that follow each other, which may be the same.
 
     For each pair: the first's row, the time between them, the step, the depth, and the odds that
@@ -148,9 +171,9 @@ def _pairs(objects: pd.DataFrame, chamber: Chamber) -> tuple[NDArray, ...]:
     pairs = objects.assign(turn=objects.turn + 1).merge(
         objects.assign(crowd=crowd), on="turn", suffixes=("", "2")
     )
-    deeper = (pairs.z_um - pairs.z_um2).abs() / chamber.depth_error_um
+    deeper = (pairs.z_um - pairs.z_um2).abs() / step_um
     odds = 0.6 * np.exp(-3 * deeper) * 3 + 0.4 * np.exp(-deeper)
-    odds *= np.prod(chamber) / (2 * chamber.depth_error_um * pairs.crowd)
+    odds *= chamber.volume / (2 * step_um * pairs.crowd)
     pairs = pairs.assign(odds=odds)[deeper < 3].sort_values("row", kind="stable")
     return (
         pairs.row.to_numpy(),

@@ -156,7 +156,7 @@ class _Linker:
         # These are Student's distributions, since objects sometimes dart.
         in_plane = (1 + (aside[..., 0] ** 2 + aside[..., 1] ** 2) / 5) ** -3.5
         in_depth = 0.37 * (1 + (offsets[..., 2] / scatter[:, 2:]) ** 2 / 3) ** -2 / scatter[:, 2:]
-        in_depth = (1 - _WILD_DEPTHS) * in_depth * self.chamber.depth_um + _WILD_DEPTHS
+        in_depth = (1 - _WILD_DEPTHS) * in_depth * self.chamber.spread_um + _WILD_DEPTHS
         area = self.chamber.height_px * self.chamber.width_px / max(1, _NEW * len(rows))
         odds = in_plane * (_SEEN * area * in_depth / (2 * np.pi * lateral.prod(-1)))
         # A track that was missed before may have ended.

@@ -21,7 +21,7 @@ _FITTED_OBJECTS, _STRETCHES, _LEAST_STRETCH = 900, 4, 4
 _REFITS = 2
 # Objects are not followed if over this share of tracks break off in view, or if so many others are
 # as near to where each is expected.
-_MOST_BROKEN, _LEAST_BROKEN, _MOST_RIVALS = 0.12, 4, 0.35
+_MOST_BROKEN, _LEAST_BROKEN, _MOST_RIVALS = 0.12, 4, 0.2
 
 
 class Tracks(NamedTuple):
@@ -72,6 +72,7 @@ def track(
     # An object can be missed only in a frame that was searched.
     turns = np.searchsorted(frames, ordered.frame)
     seen = ordered[POINT].reset_index(drop=True).assign(turn=turns, time=clock[turns])
+    chamber = chamber.holding(seen.z_um.to_numpy(float))
     places = _still_places(seen, chamber)
     is_still = _stay_put(seen, places)
     seen["stays"] = (
@@ -143,7 +144,12 @@ def _followed(
     is_last = ~np.isin(np.arange(len(seen)), before)
     broken, count = np.sum(is_last & ~is_lone & (chances[1] == 2)), len(set(tracks[~is_stray]))
     crowd = len(seen) / seen.turn.nunique() - 1
-    rivals = crowd * np.prod(4 * flow.known_scatter) / np.prod(chamber)
+    rivals = (
+        crowd
+        * np.prod(4 * flow.known_scatter[:2])
+        * min(4 * flow.known_scatter[2], chamber.spread_um)
+        / chamber.volume
+    )
     is_broken = broken >= max(_LEAST_BROKEN, _MOST_BROKEN * count) or is_stray.sum() > max(count, 8)
     verdicts = bool(rivals < _MOST_RIVALS), not is_broken
     return table.assign(track=np.where(is_stray, -1, tracks)), verdicts

@@ -12,6 +12,7 @@ from napari_holo3d.gui.session.editing import Editing
 from napari_holo3d.gui.session.gallery import Gallery
 from napari_holo3d.gui.session.labelling import Labelling
 from napari_holo3d.gui.session.learning import Learning
+from napari_holo3d.gui.session.live import Live
 from napari_holo3d.gui.session.loading import Loading
 from napari_holo3d.gui.session.results import Results
 from napari_holo3d.gui.session.state import State
@@ -34,6 +35,7 @@ class Session:
         self.labelling = Labelling(self.state, self.learning)
         self.gallery = Gallery(self.state, self.labelling)
         self.results = Results(self.state)
+        self.live = Live(self.state, self.learning)
 
     def close(self) -> None:
         """Stop the work in the background, keeping what it has done, and close the project."""

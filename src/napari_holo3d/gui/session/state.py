@@ -96,6 +96,11 @@ class State:
         if self.run is not None and 0 <= index < len(self.run.frame_ids):
             self._turn_to(index, self.selection if index == self.frame_index else [])
 
+    def show_newest(self, run: Run) -> None:
+        """Take the open run with the frames that it has gained, and turn to the last."""
+        self.run, self.frame_index = run, -1
+        self._turn_to(len(run.frame_ids) - 1, [], edited=True)
+
     def select(self, object_ids: Iterable[str]) -> None:
         """Select objects, and turn to the frame that holds the first."""
         if self.project is None:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
 import torch
 from torch.nn.functional import avg_pool2d, interpolate
+
+from napari_holo3d.optics.arrays.boxes import overlap
 
 # The frames at each end whose median stands for the time before, and for the time after.
 _END_FRAMES = 3
@@ -54,14 +57,23 @@ class Knock:
         """Whether it came before this frame."""
         return frame.shape == self.contrast.shape and self._lean(frame) > 0
 
-    def shifted(self, image: torch.Tensor, back: bool = False) -> torch.Tensor:
-        """As it would lie after the knock, or before it. The edge is drawn out to fill the gap."""
-        for axis, shift in enumerate(self.shift_px):
-            places = torch.arange(length := image.shape[axis], device=image.device)
-            image = image.index_select(
-                axis, (places + (shift if back else -shift)).clamp(0, length - 1)
-            )
-        return image
+    def aligned(self, frames: Sequence[torch.Tensor], after: bool) -> list[torch.Tensor]:
+        """New copies of all the frames, as they would have lain on one side of the knock."""
+        is_own = [self.preceded(frame) == after for frame in frames]
+        # The strip that the other side did not see is filled in from this side.
+        filling = torch.stack(list(compress(frames, is_own))).median(0).values
+        shifts = self.shift_px if after else np.negative(self.shift_px).tolist()
+        there, here = overlap(
+            filling.shape,
+            tuple(slice(s, s + n) for s, n in zip(shifts, filling.shape, strict=True)),
+        )
+        aligned = [
+            (frame if own else filling).clone() for frame, own in zip(frames, is_own, strict=True)
+        ]
+        for copy, frame, own in zip(aligned, frames, is_own, strict=True):
+            if not own:
+                copy[there] = frame[here] * (filling[there].mean() / frame[here].mean())
+        return aligned
 
     def _lean(self, frame: torch.Tensor) -> float:
         return (_detail(frame) * self.contrast).sum().item()

@@ -80,15 +80,14 @@ class RunBackground:
     def at(self, index: int, progress: Progress = silent) -> torch.Tensor | None:
         """None where too few holograms are raw and of one size."""
         self._progress = progress
-        background, knock = self._of_window(self._windows.of(index))
-        if background is not None and knock:
-            with suppress(UnreadableFrameError):
-                if (hologram := self._read(index)) is not None and knock.preceded(hologram):
-                    return knock.shifted(background)
-        return background
+        backgrounds, knock = self._of_window(self._windows.of(index))
+        with suppress(UnreadableFrameError):
+            if knock and (hologram := self._read(index)) is not None and knock.preceded(hologram):
+                return backgrounds[1]
+        return backgrounds[0] if backgrounds else None
 
-    def _estimate(self, window: range) -> tuple[torch.Tensor | None, Knock | None]:
-        """The background, as it was before any knock."""
+    def _estimate(self, window: range) -> tuple[list[torch.Tensor], Knock | None]:
+        """The background, or those before and after a knock."""
         preferred, raw = spread_over(window), dict[int, torch.Tensor]()
         # Others stand in for frames that are dark, damaged or cleared away.
         for place in dict.fromkeys([*preferred, *window]):
@@ -104,12 +103,12 @@ class RunBackground:
         for shape, count in Counter(each.shape for each in raw.values()).most_common(1):
             if count >= MIN_MEDIAN_FRAMES - 1:
                 frames = [raw[place] for place in sorted(raw) if raw[place].shape == shape]
-                if knock := Knock.among(frames):
-                    frames = [
-                        knock.shifted(f, back=True) if knock.preceded(f) else f for f in frames
-                    ]
-                return without_slow_objects(median_background(frames), frames), knock
-        return None, None
+                knock = Knock.among(frames)
+                sides = (
+                    (knock.aligned(frames, after) for after in (False, True)) if knock else [frames]
+                )
+                return [without_slow_objects(median_background(s), s) for s in sides], knock
+        return [], None
 
 
 def spread_over(frames: Sequence[int], most: int = _MOST_SAMPLES) -> list[int]:

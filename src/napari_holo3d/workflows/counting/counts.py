@@ -181,12 +181,12 @@ def _with_recovery(
     objects = objects.assign(chance=np.nan, doubt=np.nan)
     for run_id, own in objects.groupby("run_id"):
         if recovery := recoveries.get(run_id):
-            chances = recovery.chances(own.diameter_um, own.z_um)
+            chances, doubts = recovery.yields(own.diameter_um, own.z_um)
             if by_track:
                 # A track is lost only if all its views are, though a faint object's are all hard.
                 views = own.groupby("event").event.transform("size").to_numpy()
-                chances = 1 - (1 - chances) ** np.maximum(1, views / 2)
-            objects.loc[own.index, ["chance", "doubt"]] = np.c_[chances, recovery.doubts(chances)]
+                chances = 1 - (1 - chances).clip(0) ** np.maximum(1, views / 2)
+            objects.loc[own.index, ["chance", "doubt"]] = np.c_[chances, doubts]
     return objects
 
 

@@ -33,8 +33,8 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
 
     Examples
     --------
-    >>> track_table(project).views.max()
-    np.int64(1)
+    >>> int(track_table(project).views.max())
+    1
     """
     found = find_tracks(project, progress)
     if not found.is_distinct.all():

@@ -23,8 +23,8 @@ _UNTRACKED = {
 def find_tracks(project: Project, progress: Progress = silent) -> pd.DataFrame:
     """The objects of searched frames, with new `track_id` and `stuck`, and their frames' facts.
 
-    `is_followed` is false in a run whose tracks can't be counted, and `is_distinct` where even their
-    links are guesses. `time` and `interval_s` are of its `Clock`, and the rest of `Tracks.table`.
+    `is_followed` is false where tracks can't be counted, and `is_distinct` where even their
+    links are guesses. The other new columns are from `Clock` and `Tracks.table`.
     """
     frames, every = project.runs.searched(), project.objects
     facts = frames[["frame_id", "order", "step", "height_px", "width_px"]]

@@ -89,19 +89,23 @@ def measure_recovery(
     count = np.clip(np.prod(first.shape) // _SQUARE_PX**2, *_DILUTE_COUNTS)
     count = max(int(count), round(_PLANTED_SHARE * each_frame))
 
-    def trials_of(number: int) -> pd.DataFrame:
+    def trials_of(number: int) -> tuple[pd.DataFrame, int]:
         (view, before), rng = frames[number % len(frames)], np.random.default_rng(number)
         chosen = rng.choice(len(templates), count, p=shares / shares.sum())
         sown, planted = plant(view, [templates[at] for at in chosen], z_range, rng)
-        return planted.assign(found=came_back(planted, before.table, search(sown).table, z_range))
+        after = search(sown).table
+        found = came_back(planted, before.table, after, z_range)
+        return planted.assign(found=found), len(after) - len(before.table)
 
     fringes = float(np.median([_fringes(view) for view, _ in frames]))
     exposure = Exposure.of(recording.first_frame(index) for index in views)
     trials: tuple[tuple[float, float, bool], ...] = ()
+    gained = 0
     for searches in range(0, _MOST_SEARCHES, 2):
-        for table in on_all_cores(trials_of, [searches, searches + 1]):
+        for table, gain in on_all_cores(trials_of, [searches, searches + 1]):
             trials += tuple(table[["diameter_um", "z_um", "found"]].itertuples(False, None))
-        recovery = Recovery(trials, edges, each_frame, fringes, exposure)
+            gained += gain
+        recovery = Recovery(trials, edges, gained, each_frame, fringes, exposure)
         share, error = recovery.share, recovery.share_error
         is_known = error <= _WANTED_ERROR or share + error < _HOPELESS
         if len(trials) >= (_LEAST_TRIALS if is_known else _MOST_TRIALS):

@@ -267,7 +267,9 @@ def _search_keys(
     for index, path, old in zip(indices, frames.path, frames.search_key.fillna(""), strict=True):
         search = f"{method} {recording.steps_key(index)} "
         key = search + recording.background_key(index)
-        can_wait = growing and old.startswith(search) and not recording.is_settled(index)
+        # One that was searched before there was any median has counted the dust.
+        can_wait = growing and old.startswith(search) and old != search
+        can_wait = can_wait and not recording.is_settled(index)
         # A frame whose file has been cleared away keeps what was found in it.
         if key != old and not can_wait and (not old or path.exists()):
             keys[index] = key

@@ -14,7 +14,7 @@ from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
 from napari_holo3d.workflows.detection.run_search import DetectionSummary, detect_run
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
-from napari_holo3d.workflows.recordings.runs import add_to_run, open_run
+from napari_holo3d.workflows.recordings.runs import Run, add_to_run, open_run
 
 _POLL_S, _TICK_S = 1.0, 0.1
 
@@ -28,6 +28,7 @@ def watch_folder(
     progress: Progress = silent,
     tell: Callable[[str], None] = lambda note: None,
     limits: DetectionLimits | None = None,
+    on_search: Callable[[Run], None] = lambda run: None,
 ) -> DetectionSummary:
     """Search frames as they come, until cancelled or until none has come for `idle_s`.
 
@@ -52,6 +53,8 @@ def watch_folder(
         Hears what was found out about the run.
     limits : DetectionLimits, optional
         The sensitivity, and the least and greatest size. A run keeps them for when none are given.
+    on_search : callable, optional
+        Called with the run each time that its new frames have been searched.
 
     Returns
     -------
@@ -88,6 +91,7 @@ def watch_folder(
                     run_id, given = taken_in.run_id, GivenSettings(check=given.check)
                     run = open_run(project, run_id, progress)
                     detect_run(run, z_range, progress=progress, growing=True)
+                    on_search(run)
 
     with suppress(Cancelled):
         while time.monotonic() - changed_at < idle_s:
@@ -108,8 +112,10 @@ def watch_folder(
             f"No frame that can be read came into {folder}: check the camera's folder."
         )
     try:
-        return detect_run(open_run(project, run_id, progress), z_range, progress=progress)
+        summary = detect_run(run := open_run(project, run_id, progress), z_range, progress=progress)
     except UnreadableFrameError:  # All have been cleared away.
         frames = project.runs.frames(run_id).query("status == 'done'")
         objects, _ = project.placements.count(frames.frame_id)
         return DetectionSummary(already_done=len(frames), objects=objects)
+    on_search(run)
+    return summary

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 from napari_holo3d.analysis.concentrations import significant_figures
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.widgets.common import Step, button, follow, row, text_label
+from napari_holo3d.gui.widgets.live_view import LiveView
 from napari_holo3d.specs import Sampling, parse_number
 
 _VOLUMES = [("Chamber depth (µm)", "chamber_depth_um"), ("Pumped volume (mL)", "pumped_ml")]
@@ -43,6 +44,10 @@ class ResultsStep(Step):
         self.track_button = button("Track", self._track, "Follow objects through the run")
         self.count_button = button("Count", self._count)
         self.report_button = button("Report…", self._report, "An HTML page, and the table as CSV")
+        self.live_button = button(
+            "Live", self._toggle_live, "Count frames as the camera writes them"
+        )
+        self.live_view = LiveView(session)
         self.table, self.method = QTableWidget(0, 3), text_label()
         self.table.setHorizontalHeaderLabels(["Count", "Value", "95% interval"])
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
@@ -50,11 +55,17 @@ class ResultsStep(Step):
         for header in (self.table.horizontalHeader(), self.table.verticalHeader()):
             assert header is not None
             header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self._buttons = row(self.track_button, self.count_button, self.report_button)
-        self.fill(self._form.native, self._buttons, self.table, self.method)
-        follow(self._show, session.state.objects_changed, session.jobs.busy_changed)
+        self._buttons = self.track_button, self.count_button, self.report_button
+        buttons = row(*self._buttons, self.live_button)
+        self.fill(self._form.native, buttons, self.live_view, self.table, self.method)
+        follow(
+            self._show,
+            session.state.objects_changed,
+            session.jobs.busy_changed,
+            session.live.changed,
+        )
         follow(self._show_sampling, session.state.opened)
-        follow(self._show_counts, session.results.counted)
+        follow(self._show_counts, session.results.counted, session.live.changed)
 
     def _sampling(self) -> Sampling:
         dilution = parse_number(self.dilution.value, "The dilution")
@@ -72,6 +83,13 @@ class ResultsStep(Step):
         with self.session.jobs.reporting():
             self.session.results.count(self._sampling(), report_inside)
 
+    def _toggle_live(self) -> None:
+        with self.session.jobs.reporting():
+            if self.session.live.is_running:
+                self.session.live.stop()
+            else:
+                self.session.live.start(self._sampling())
+
     def _clear_amount(self) -> None:
         """A depth is no volume."""
         self.amount.value = ""
@@ -81,10 +99,13 @@ class ResultsStep(Step):
             self._count(Path(folder))
 
     def _show(self) -> None:
-        self.set_hint(
-            "" if self.session.state.object_count else "Detect objects under Objects first."
-        )
-        self._buttons.setEnabled(not self.session.jobs.busy)
+        state, is_live = self.session.state, self.session.live.is_running
+        self.set_hint("" if state.object_count or state.run else "Open holograms under Load first.")
+        for each in self._buttons:
+            each.setEnabled(not state.jobs.busy)
+        self._form.native.setVisible(not is_live)
+        self.live_button.setText("Stop" if is_live else "Live")
+        self.live_button.setEnabled(is_live or bool(state.run and not state.jobs.busy))
 
     def _show_sampling(self) -> None:
         if (project := self.session.state.project) is not None:
@@ -95,7 +116,10 @@ class ResultsStep(Step):
             self.frame_rate.value = str(sampling.frame_rate_hz or "")
 
     def _show_counts(self) -> None:
-        counts, name = self.session.results.counts, self.measure.value
+        live, name = self.session.live, self.measure.value
+        counts = (
+            live.latest.counts if live.is_running and live.latest else self.session.results.counts
+        )
         rows = counts.summary.to_dict("records") if counts else []
         self.method.setText(counts.method if counts else "Give the volume, then press Count.")
         self.table.setRowCount(len(rows))
