@@ -43,6 +43,12 @@ def test_the_pixel_size_is_found_among_a_doublet_and_dirt(optics, factor, index)
     assert result.beads in (5, 6)
 
 
+def test_a_narrow_aperture_need_not_be_known(optics):
+    frame = hologram(spheres(optics, *[10] * 9), replace(optics, numerical_aperture=0.2))
+    result = calibrated([frame], replace(optics, pixel_um=0.65))
+    assert result.value_um == pytest.approx(0.5, rel=0.02)
+
+
 def test_a_point_sources_distance_is_found():
     optics, beam, depths_um = Optics(0.65, 3.0, 1.333), Beam(3000), np.linspace(2200, 2500, 7)
     placed = [

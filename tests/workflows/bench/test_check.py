@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 
 from napari_holo3d import Optics, open_frames, propagate
+from napari_holo3d.analysis.recovery import Recovery
 from napari_holo3d.simulation.runs import simulate_run
 from napari_holo3d.specs import Beam, RunSettings, make_geometry
 from napari_holo3d.workflows import Recording, check_recording
 from napari_holo3d.workflows.bench.depth_range import found_range
 from napari_holo3d.workflows.bench.survey import survey
+from napari_holo3d.workflows.bench.verdicts import recovery_verdicts
 
 TOPICS = ["Exposure", "Saturation", "Resolution", "Depth range", "Crowding", "Recovery"]
 
@@ -56,6 +58,14 @@ def test_a_range_that_misses_objects_is_named_with_a_better_one(run, optics):
 def test_bad_exposure_gets_a_remedy(run, optics, gain, topic):
     frames = (run.frames[:2] * float(gain)).clip(0, 255).round().astype(np.uint8)
     assert "exposure" in faults(frames, optics)[topic]
+
+
+@pytest.mark.parametrize(("lost", "is_good"), [(0, True), (20, False)])
+def test_strong_fringes_are_a_crowd_only_if_they_hide_objects(lost, is_good):
+    trials = tuple((5.0, 200.0, at >= lost) for at in range(40))
+    crowding, recovery = recovery_verdicts(Recovery(trials, (4.0,), 9, 0.06, None))
+    assert crowding.is_good == recovery.is_good == is_good
+    assert ("dilute the sample 5 times" in crowding.text) != is_good
 
 
 def test_objects_too_small_for_the_pixels_ask_for_magnification():

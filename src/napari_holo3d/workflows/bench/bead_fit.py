@@ -5,6 +5,7 @@ not: Lee and others, Opt. Express 15, 18275 (2007).
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -19,11 +20,26 @@ from napari_holo3d.workflows.bench.rings import Rings, rings_round
 # The rings that are fitted hold this many periods across the bead, and end by this radius.
 _PERIODS, _MOST_RADIUS_PX = 5.0, 300
 _STEEPEST_SINE, _ANGLES = 0.9, 400
-# The fit starts from the best few on a grid of sizes, depths and refractive indices.
+# The aperture is fitted too, in periods across the bead. Ignoring a narrow one costs up to 10%.
+_APERTURES, _APERTURE_EDGE = (1.6, 2.3, 3.2, 4.5, 12.0), 0.03
+# From each aperture, the fit starts at the best on a grid of sizes, depths and refractive indices.
 _SIZE_FACTORS, _DEPTH_STEPS = np.geomspace(0.85, 1.18, 7), np.linspace(-1, 1, 7)
-_HIGHEST_INDEX, _MOST_INDICES, _PHASES, _STARTS = 1.72, 10, 5, 3
+_HIGHEST_INDEX, _MOST_INDICES, _PHASES = 1.72, 10, 5
 _OPAQUE = 0.3j
+# The depth is in doubt by a share of itself, and of the bead's width squared.
+_DEPTH_STEP = 0.03, 0.033
+# Of the size, the depth, the phase delay, the aperture and the blur.
+_FITTING: dict[str, Any] = {
+    "bounds": ((0.7, -4, 0.01, 1, 0), (1.4, 4, np.inf, 30, 30)),
+    "x_scale": (0.03, 0.3, 0.5, 0.3, 1),
+    "ftol": 1e-3,
+    "max_nfev": 15,
+}
 _TRENDS = 3
+
+Material = tuple[float, complex]
+"""The phase delay through a bead's middle, and the imaginary part of its index."""
+Spectra = NDArray[np.complex128]
 
 
 class BeadFit(NamedTuple):
@@ -66,45 +82,30 @@ class BeadModel:
         radius_px = width_px + abs(spread_px2) * min(0.5, _PERIODS / width_px)
         rings = rings_round(light, centre_px, min(radius_px, _MOST_RADIUS_PX))
         misfit = _Misfit(rings, width_px, spread_px2)
-        pixel_um, top = self._diameter_um / width_px, misfit.frequencies[-1]
-        step_px2 = 0.03 * abs(spread_px2) + width_px**2 / 30
+        pixel_um = self._diameter_um / width_px
+        periods = misfit.frequencies * width_px
+        step_px2 = _DEPTH_STEP[0] * abs(spread_px2) + _DEPTH_STEP[1] * width_px**2
+
+        def spectra(size: float, depths: Any, materials: Sequence[Material]) -> Spectra:
+            spreads_px2 = spread_px2 + depths * step_px2
+            return self._spectra(misfit.frequencies, size * pixel_um, spreads_px2, materials)
+
+        def pupil(aperture: float) -> NDArray[np.float64]:
+            return special.expit((1 - periods / aperture) / _APERTURE_EDGE)
 
         def residuals(values: NDArray[np.float64], absorption: complex) -> NDArray[np.float64]:
-            size, depth, delay, blur = values
-            light = self._spectra(
-                misfit, size * pixel_um, [spread_px2 + depth * step_px2], [(delay, absorption)]
-            )
-            return misfit.residuals(light * np.exp(-blur * (misfit.frequencies / top) ** 2))[0, 0]
+            size, depth, delay, aperture, blur = values
+            gain = pupil(aperture) * np.exp(-blur * (periods / periods[-1]) ** 2)
+            return misfit.residuals(spectra(size, depth, [(delay, absorption)]) * gain)[0, 0]
 
-        spreads = spread_px2 + _DEPTH_STEPS * step_px2
-        costs = np.array(
-            [
-                (
-                    misfit.residuals(
-                        self._spectra(misfit, size * pixel_um, spreads, self._materials)
-                    )
-                    ** 2
-                ).sum(-1)
-                for size in _SIZE_FACTORS
-            ]
-        )
+        grid = [spectra(size, _DEPTH_STEPS, self._materials) for size in _SIZE_FACTORS]
         fits = []
-        for material in np.argsort(costs.min((0, 1)))[:_STARTS]:
-            size, depth = np.unravel_index(costs[..., material].argmin(), costs.shape[:2])
+        for aperture in _APERTURES:
+            costs = np.array([misfit.costs(each * pupil(aperture)) for each in grid])
+            size, depth, material = np.unravel_index(costs.argmin(), costs.shape)
             delay, absorption = self._materials[material]
-            start = _SIZE_FACTORS[size], _DEPTH_STEPS[depth], delay, 0.5
-            bounds = (0.7, -4, 0.01, 0), (1.4, 4, np.inf, 30)
-            fits.append(
-                optimize.least_squares(
-                    residuals,
-                    start,
-                    bounds=bounds,
-                    x_scale=(0.03, 0.3, 0.5, 1),
-                    ftol=1e-3,
-                    max_nfev=15,
-                    args=(absorption,),
-                )
-            )
+            start = _SIZE_FACTORS[size], _DEPTH_STEPS[depth], delay, aperture, 0.5
+            fits.append(optimize.least_squares(residuals, start, args=(absorption,), **_FITTING))
         best = min(fits, key=lambda each: each.cost)
         size, depth, *_ = best.x.tolist()
         return BeadFit(size * pixel_um, spread_px2 + depth * step_px2, 1 - 2 * best.cost)
@@ -115,13 +116,13 @@ class BeadModel:
 
     def _spectra(
         self,
-        misfit: "_Misfit",
+        frequencies: NDArray[np.float64],
         pixel_um: float,
         spreads_px2: Any,
-        materials: list[tuple[float, complex]],
+        materials: Sequence[Material],
     ) -> NDArray[np.complex128]:
         """The scattered light at the sensor, by depth, material and frequency."""
-        wavelength_um, frequencies = self._optics.medium_wavelength_um, misfit.frequencies
+        wavelength_um = self._optics.medium_wavelength_um
         sines = frequencies * wavelength_um / pixel_um
         waves = np.array(
             [np.interp(sines, self._sines, self._waves(*each), right=0) for each in materials]
@@ -157,6 +158,9 @@ class _Misfit:
         self._compared = weighed - weighed @ trends @ trends.T
         seen = rings.means @ self._compared
         self._seen = seen / (np.linalg.norm(seen) or 1)
+
+    def costs(self, spectra: Spectra) -> NDArray[np.float64]:
+        return np.square(self.residuals(spectra)).sum(-1)
 
     def residuals(self, spectra: NDArray[np.complex128]) -> NDArray[np.float64]:
         """Their squares add up to the share of the variance that is left unexplained."""

@@ -13,6 +13,7 @@ from napari_holo3d.optics.geometries.point_source import PointSource
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import RunSettings
 from napari_holo3d.specs.lengths import checked_number
+from napari_holo3d.wording import counted
 from napari_holo3d.workflows.bench.beads import LEAST_BEADS, measure_beads
 from napari_holo3d.workflows.recordings.recording import Recording
 
@@ -20,7 +21,7 @@ _BEAD_LIMITS_UM = (0.2, 200)
 # Beads lie within this share of one size, and are more than this share of all the spheres.
 _SIZE_SPREAD, _LEAST_BEAD_SHARE = 0.08, 0.6
 # What many beads still leave in doubt: a share of their diameter, or some pixels of it.
-_LEAST_DOUBT, _LEAST_DOUBT_PX = 0.01, 0.15
+_LEAST_DOUBT, _LEAST_DOUBT_PX = 0.015, 0.15
 # A fit weighs as the inverse of the variance that it leaves, plus this for the bead's own size.
 _LEAST_MISFIT = 0.005
 _LEAST_MAGNIFICATION = 1.25
@@ -50,9 +51,10 @@ class BeadCalibration:
 
     def __str__(self) -> str:
         name = "Source distance" if self.settings.beam.source_distance_um else "Pixel size"
+        form = f".{max(_digits(self.uncertainty_um), 0)}f"
         return (
-            f"{name}: {self.value_um:.10g} ± {self.uncertainty_um:.10g} µm (95%), from "
-            f"{self.beads} beads, leaving out {self.left_out} other objects."
+            f"{name}: {self.value_um:{form}} ± {self.uncertainty_um:{form}} µm (95%), from "
+            f"{self.beads} beads, leaving out {counted(self.left_out, 'other object')}."
         )
 
 
@@ -145,12 +147,16 @@ def _of_one_size(logs: NDArray[np.float64], leverages: NDArray[np.float64]) -> N
 
 
 def _mean(beads: pd.DataFrame, bead_um: float) -> tuple[float, float]:
-    """The weighted mean and half its 95% interval, rounded to two digits of the latter."""
+    """The weighted mean and half its 95% interval, both rounded."""
     weights = 1 / ((1 - beads.explained + _LEAST_MISFIT) * beads.leverage**2)
     mean = float(np.average(beads.value_um, weights=weights))
     variance = np.average((beads.value_um - mean) ** 2, weights=weights) / (len(beads) - 1)
     scatter = special.stdtrit(len(beads) - 1, 0.975) * math.sqrt(variance)
     doubt = max(_LEAST_DOUBT, _LEAST_DOUBT_PX * beads.pixel_um.median() / bead_um)
     uncertainty = math.hypot(scatter, doubt * beads.leverage.median() * mean)
-    digits = 1 - math.floor(math.log10(uncertainty))
-    return round(mean, digits), round(uncertainty, digits)
+    return round(mean, _digits(uncertainty)), round(uncertainty, _digits(uncertainty))
+
+
+def _digits(uncertainty: float) -> int:
+    """The decimal places that show two of its digits."""
+    return 1 - math.floor(math.log10(uncertainty))

@@ -14,6 +14,7 @@ from napari_holo3d.workflows.bench.resolution import Limit, Resolution
 _LEAST_HELD_SHARE = 0.95
 # With fewer Fresnel zones an object can't be told from its twin image, or from uneven light.
 _LEAST_ZONES = 6
+_CLEAR_SHARE = 0.9
 _MOST_UNSIZED_SHARE = 0.5
 _FINER: dict[Limit, str] = {
     "the pixels": "magnify more",
@@ -102,7 +103,9 @@ def depth_verdict(found: FoundRange | None, given: DepthRange | None, frames: in
 
 def recovery_verdicts(recovery: Recovery) -> list[Verdict]:
     """Crowding and recovery."""
-    is_clear, crowd = recovery.dilution <= 1, f"{recovery.objects_a_frame:.0f} objects a frame"
+    # A few large objects cast as strong fringes as a crowd does, but hide nothing.
+    is_clear = recovery.dilution <= 1 or (recovery.share >= _CLEAR_SHARE and not recovery.fault)
+    crowd = f"{recovery.objects_a_frame:.0f} objects a frame"
     remedy = f" hide each other: dilute the sample {recovery.dilution:g} times."
     found = f"{recovery.share:.0%} of the objects planted in these frames were found."
     if not math.isnan(recovery.smallest_um):
