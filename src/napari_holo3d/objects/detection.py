@@ -85,6 +85,17 @@ def detect_objects(
     limits: DetectionLimits | None = None,
 ) -> Detections:
     """`detect`, for a frame that is already open."""
+    return model_frame(view, z_range_um, crop_px, progress, limits)[0]
+
+
+def model_frame(
+    view: Refocuser,
+    z_range_um: Iterable[float],
+    crop_px: int,
+    progress: Progress,
+    limits: DetectionLimits | None,
+) -> tuple[Detections, Scene]:
+    """`detect_objects`, with the model of the frame that the search has fitted."""
     search = z_range_um, checked_crop_px(crop_px), progress, limits or DetectionLimits()
     return in_small_steps(lambda: _detect(view, *search))
 
@@ -95,7 +106,7 @@ def _detect(
     crop_px: int,
     progress: Progress,
     limits: DetectionLimits,
-) -> Detections:
+) -> tuple[Detections, Scene]:
     light = ScatteredField.of(view)
     scene = Scene(light, light.searchable(view.beam.equivalent_range(DepthRange.of(z_range_um))))
 
@@ -110,4 +121,4 @@ def _detect(
     bodies = list(filter(is_wanted, Search(scene, limits.sensitivity, progress).run()))
     bodies.sort(key=lambda body: tuple(body.outline.centroid_px))
     centres = [np.clip(body.outline.centroid_px, 0, np.subtract(view.shape, 1)) for body in bodies]
-    return described(view, scene, bodies, centres, crop_px)
+    return described(view, scene, bodies, centres, crop_px), scene

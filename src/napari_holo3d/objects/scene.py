@@ -91,6 +91,17 @@ class Scene:
     def residual_power(self) -> float:
         return _dot(self.residual.field, self.residual.field)
 
+    def light_at_sensor(self) -> torch.Tensor:
+        """What all the objects scatter, on the frame's own pixels."""
+        padded = [fft_size(side) for side in self.light.shape]
+        sides = [round(side / self.shrinkage) for side in padded]
+        spectrum = self._total.new_zeros(padded)
+        rows, columns = (torch.fft.fftfreq(side, 1 / side).round().long() for side in sides)
+        spectrum[rows[:, None], columns] = torch.fft.fft2(self._total, sides, norm="forward")
+        return torch.fft.ifft2(spectrum, norm="forward")[
+            : self.light.shape[0], : self.light.shape[1]
+        ]
+
     def resolution_px(self, z_um: float) -> float:
         """The period of the finest detail from a depth. Far off, the frame's own size limits it."""
         optics = self.light.optics

@@ -8,8 +8,9 @@ import pytest
 from discs import OPTICS, SHAPE, Z_RANGE_UM, drifting, hologram, write_frames
 from napari_holo3d import Project, RunSettings, Sampling, open_frames, workflows
 from napari_holo3d.analysis.recovery import Recovery
-from napari_holo3d.objects.detection import detect_objects
+from napari_holo3d.objects.detection import detect_objects, model_frame
 from napari_holo3d.optics.background.exposure import Exposure
+from napari_holo3d.progress import silent
 from napari_holo3d.specs import DepthRange
 from napari_holo3d.workflows.detection import planting
 
@@ -93,9 +94,11 @@ def test_false_detections_in_a_crowd_make_up_for_some_of_its_misses():
 def test_a_planted_copy_is_found_at_its_place_with_its_size_and_strength():
     recording = workflows.Recording([hologram([(60, 70)])], RunSettings(OPTICS))
     view, z_range = recording.view(0), DepthRange(*Z_RANGE_UM)
-    found = detect_objects(view, z_range)
+    found, scene = model_frame(view, z_range, 32, silent, None)
+    light = scene.light_at_sensor()
+    assert (abs(1 + light) ** 2 - view.sensor_field).std() < 0.6 * view.sensor_field.std()
     sown, planted = planting.plant(
-        view, planting.templates_of([(view, found)]), z_range, np.random.default_rng(1)
+        view, light, planting.templates_of([(view, found)]), z_range, np.random.default_rng(1)
     )
     after = detect_objects(sown, z_range).table
     copy = after.loc[(after.y_px - planted.y_px[0]).abs().idxmin()]

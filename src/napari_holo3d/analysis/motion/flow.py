@@ -21,6 +21,8 @@ _RECURRING = 0.6
 # The logarithm of how much likelier the steps must be under a flow than by chance.
 _LEAST_EVIDENCE = 12.0
 _LEAST_FLOW_PX = 2.5
+# As chi squared, which chance seldom exceeds with two degrees of freedom.
+_LEAST_SIGNIFICANCE = 14.0
 
 
 class Chamber(NamedTuple):
@@ -140,12 +142,25 @@ class Flow:
         """`(N, 2)`: down and across."""
         return self._powers(z_um) @ self.coefficients
 
-    def fitted(self, z_um: Array, steps: Array, advances: Array) -> Self:
-        """To steps that took so many usual steps of the water."""
+    def fitted(self, z_um: Array, steps: Array, advances: Array, tracks: float = np.inf) -> Self:
+        """To steps that took so many usual steps of the water. It all flows one way.
+
+        Among few `tracks`, swimming could pass for a flow or for its change with depth, so each of
+        those must stand out of the scatter.
+        """
+        mean = advances @ steps / (advances @ advances + 1e-9)
+        even_scatter = np.square(steps - advances[:, None] * mean).mean()
+        if mean @ mean * advances.mean() ** 2 / _LEAST_SIGNIFICANCE <= even_scatter / tracks:
+            return replace(self, coefficients=np.zeros((3, 2)))
         # The small ridge keeps the curve flat where all the objects are at one depth.
-        powers = self._powers(z_um) * advances[:, None]
-        normal = powers.T @ powers + np.diag([3e-3, 3e-3, 1e-9])
-        return replace(self, coefficients=np.linalg.solve(normal, powers.T @ steps))
+        powers, direction = self._powers(z_um) * advances[:, None], mean / (np.hypot(*mean) + 1e-9)
+        along = steps @ direction
+        curve = np.linalg.solve(powers.T @ powers + np.diag([3e-3, 3e-3, 1e-9]), powers.T @ along)
+        misfit = np.square(along - powers @ curve).mean()
+        explained = np.square(along - advances * np.hypot(*mean)).mean() - misfit
+        if explained / _LEAST_SIGNIFICANCE <= misfit / tracks:
+            curve = np.array([0, 0, np.hypot(*mean)])
+        return replace(self, coefficients=np.outer(curve, direction))
 
     def transit_frames(self, points: Array, chamber: Chamber) -> Array:
         """How many frames each object takes to cross the view, along its own line."""

@@ -57,9 +57,11 @@ def refitted(objects: pd.DataFrame, links: Links, flow: Flow, chamber: Chamber) 
         (points[rows] + points[before[rows]])[:, 2] / 2,
     )
     advances, gaps = (each[rows] - each[before[rows]] for each in (links.advance, times))
-    weights = np.ones(len(rows))
+    weights, previous = np.ones(len(rows)), pd.Index(rows).get_indexer(before[rows])
     for _ in range(3):  # Wrong links lose their say.
-        flow = flow.fitted(depths, steps[:, :2] * weights[:, None], advances * weights)
+        flow = flow.fitted(
+            depths, steps[:, :2] * weights[:, None], advances * weights, np.sum(previous < 0)
+        )
         carried = flow.step_px(depths)
         own = steps - np.c_[advances[:, None] * carried, np.zeros(len(rows))]
         misses = np.hypot(*own[:, :2].T)
@@ -73,7 +75,6 @@ def refitted(objects: pd.DataFrame, links: Links, flow: Flow, chamber: Chamber) 
         return np.maximum(np.quantile(np.abs(errors), 0.75, axis=0) / 1.15, least)
 
     flow = replace(flow, scatter=scatter_of(own), known_scatter=scatter_of(own))
-    previous = pd.Index(rows).get_indexer(before[rows])
     if len(later := np.flatnonzero(previous >= 0)) >= 6:
         last, now = own[previous[later], :2], own[later, :2]
         weights = (weights[later] * weights[previous[later]])[:, None] ** 2

@@ -29,9 +29,9 @@ _STRENGTH_SPREAD, _DEPTH_SPREAD = 0.08, 0.08
 _MATCH_PX, _MATCH_DEPTH = 5.0, 0.2
 _STAND_IN_RADIUS_PX, _STAND_IN_ZONES = 4.0, 0.4
 _ANY_APERTURE = 0.95
-# A detection this faint beside the usual one may be the remnant of a fringe. Its copies would not
-# come back, and real objects of its size would be corrected for that.
-_REMNANT_SHARE = 0.04
+# A detection this faint beside the usual one is most often the remnant of a fringe, unless it is
+# clear in itself. Its copies would not come back, and real objects would be corrected for that.
+_REMNANT_SHARE, _CLEAR_SIGNAL = 0.25, 120
 
 
 class Template(NamedTuple):
@@ -46,7 +46,7 @@ class Template(NamedTuple):
 def templates_of(frames: Sequence[tuple[Refocuser, Detections]]) -> list[Template]:
     """The whole objects among some frames' detections."""
     strengths = pd.concat(found.table.signal_to_noise for _, found in frames)
-    least = _REMNANT_SHARE * strengths.median()
+    least = min(_REMNANT_SHARE * strengths.median(), _CLEAR_SIGNAL)
     return [each for view, found in frames for each in _templates(view, found, least)]
 
 
@@ -78,12 +78,17 @@ def stand_in(view: Refocuser, z_range: DepthRange, diameter_um: float = 0) -> Te
 
 
 def plant(
-    view: Refocuser, templates: Sequence[Template], z_range: DepthRange, rng: Generator
+    view: Refocuser,
+    present: torch.Tensor,
+    templates: Sequence[Template],
+    z_range: DepthRange,
+    rng: Generator,
 ) -> tuple[Refocuser, pd.DataFrame]:
     """The frame with copies of these objects at random places, and a table of the copies.
 
     They may fall on the frame's own objects, as those do on each other. One that would fall on
-    another copy is left out, since that would make the frame more crowded than it is.
+    another copy is left out, since that would make the frame more crowded than it is. Their light
+    interferes with that which is `present` at the sensor, from the frame's own objects.
     """
     rows, placed = list[tuple[float, ...]](), []
     near_um, far_um = np.array(z_range) + 0.02 * np.ptp(z_range) * np.array([1, -1])
@@ -104,7 +109,8 @@ def plant(
     if frame.is_complex():
         frame, background = frame + light - 1, None
     else:
-        frame, background = frame * energy(light), torch.ones_like(frame)
+        frame = (frame + energy(light + present) - energy(1 + present)).clamp_(min=0)
+        background = torch.ones_like(frame)
     table = pd.DataFrame(rows, columns=["y_px", "x_px", "z_um", "radius_px", "diameter_um"])
     return Refocuser(frame, view.optics, background, None, view.beam.source_distance_um), table
 

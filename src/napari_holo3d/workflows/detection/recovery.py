@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import torch
 
 from napari_holo3d.analysis.recovery import SIZE_QUANTILES, Recovery, size_groups
 from napari_holo3d.errors import UnreadableFrameError
-from napari_holo3d.objects.detection import detect_objects
+from napari_holo3d.objects.detection import model_frame
 from napari_holo3d.objects.detections import Detections
 from napari_holo3d.optics.arrays.parallel import on_all_cores
 from napari_holo3d.optics.background.exposure import Exposure
@@ -73,11 +74,13 @@ def measure_recovery(
     views = _some_views(recording, range(len(recording)) if indices is None else indices)
     limits, searches = limits or DetectionLimits(), 0
 
-    def search(view: Refocuser) -> Detections:
+    def search(view: Refocuser) -> tuple[Detections, torch.Tensor]:
         step = holding(progress, searches, _MOST_SEARCHES, "Measuring what is missed")
-        return detect_objects(view, z_range, CROP_LIMITS_PX[0], step, limits)
+        found, scene = model_frame(view, z_range, CROP_LIMITS_PX[0], step, limits)
+        return found, scene.light_at_sensor()
 
-    frames = list(zip(views.values(), on_all_cores(search, list(views.values())), strict=True))
+    detections, lights = zip(*on_all_cores(search, list(views.values())), strict=True)
+    frames = list(zip(views.values(), detections, strict=True))
     first = frames[0][0]
     templates = templates_of(frames)
     wanted_um = 1.5 * (limits.min_diameter_um or 0) or 0.7 * (limits.max_diameter_um or 0)
@@ -92,8 +95,10 @@ def measure_recovery(
     def trials_of(number: int) -> tuple[pd.DataFrame, int]:
         (view, before), rng = frames[number % len(frames)], np.random.default_rng(number)
         chosen = rng.choice(len(templates), count, p=shares / shares.sum())
-        sown, planted = plant(view, [templates[at] for at in chosen], z_range, rng)
-        after = search(sown).table
+        sown, planted = plant(
+            view, lights[number % len(frames)], [templates[at] for at in chosen], z_range, rng
+        )
+        after = search(sown)[0].table
         found = came_back(planted, before.table, after, z_range)
         return planted.assign(found=found), len(after) - len(before.table)
 

@@ -19,7 +19,7 @@ from napari_holo3d.workflows.recordings.recording import Recording
 # Moving objects that are rarer than this, beside the still ones, may all be noise.
 _NOTHING_MOVES_SHARE = 0.02
 # A still object under this share of the moving ones' usual diameter is taken for dust.
-_DUST_SHARE = 0.6
+_DUST_SHARE = 0.5
 _SAME_PLACE_PX = 6
 
 
