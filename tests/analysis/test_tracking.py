@@ -76,7 +76,7 @@ def test_swimmers_are_followed_and_their_speed_is_measured(flow_px, swimming_px)
     assert not found.stuck.any()
     assert found.track.nunique() == pytest.approx(objects.object.nunique(), rel=0.1)
     views = pd.DataFrame(
-        {"track": found.track, "time": objects.frame, "z": objects.z_um, "is_cut": False}
+        {"track": found.track, "time": objects.frame, "z": objects.z_um, "is_unsure": False}
         | {axis: objects[f"{axis}_px"] / 2 for axis in "yx"}
         | {f"carried_{axis}": found[f"carried_{axis}_px"] / 2 for axis in "yx"}
     )

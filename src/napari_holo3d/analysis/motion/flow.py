@@ -56,7 +56,9 @@ class Chamber(NamedTuple):
         return self.depth_um / 40
 
     def holds(self, places: Array, border_px: float = 0) -> NDArray[np.bool_]:
-        return ((places > border_px) & (places < np.subtract(self[:2], border_px))).all(-1)
+        return np.asarray(
+            ((places > border_px) & (places < np.subtract(self[:2], border_px))).all(-1)
+        )
 
 
 @dataclass(frozen=True)

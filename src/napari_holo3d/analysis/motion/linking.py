@@ -19,8 +19,8 @@ _STALL_COST, _SURGE_COST = 2.0, 5.0
 _MOST_SURGES, _SURGE_LIMITS = 24, (-0.3, 5.0)
 # An object's centre wavers by this much, or more where the frame's edge cuts it.
 _LEAST_SCATTER_PX, _EDGE_PX, _EDGE_SCATTER_PX = 1.5, 20, 5.0
-# A depth can be far out, behind another object, so this share of them say nothing.
-_WILD_DEPTHS = 0.05
+# A depth can be far out, behind another object or at the edge, so these shares of them say nothing.
+_WILD_DEPTHS, _WILD_EDGE_DEPTHS = 0.05, 0.4
 
 
 class Links(NamedTuple):
@@ -157,7 +157,10 @@ class _Linker:
         # These are Student's distributions, since objects sometimes dart.
         in_plane = (1 + (aside[..., 0] ** 2 + aside[..., 1] ** 2) / 5) ** -3.5
         in_depth = 0.37 * (1 + (offsets[..., 2] / scatter[:, 2:]) ** 2 / 3) ** -2 / scatter[:, 2:]
-        in_depth = (1 - _WILD_DEPTHS) * in_depth * self.chamber.spread_um + _WILD_DEPTHS
+        wild = np.where(
+            self.is_cut[ends, None] | self.is_cut[rows], _WILD_EDGE_DEPTHS, _WILD_DEPTHS
+        )
+        in_depth = (1 - wild) * in_depth * self.chamber.spread_um + wild
         area = self.chamber.height_px * self.chamber.width_px / max(1, _NEW * len(rows))
         odds = in_plane * (_SEEN * area * in_depth / (2 * np.pi * lateral.prod(-1)))
         # A track that was missed before may have ended.

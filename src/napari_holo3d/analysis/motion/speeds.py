@@ -13,18 +13,18 @@ def track_speeds(views: pd.DataFrame) -> pd.DataFrame:
 
     `views` has `track`, `time` and the place `y, x, z`, in order of time. `carried_y` and
     `carried_x` are how far the water took the object since its last view. A step from or to a view
-    that `is_cut` by the frame's edge is left out. Speeds are in the units of these.
+    that `is_unsure` is left out. Speeds are in the units of these.
     """
     by_track = views.groupby("track")
     steps = by_track[["time", "y", "x", "z"]].diff()
-    is_whole = steps.time.gt(0) & ~views.is_cut & ~by_track.is_cut.shift(fill_value=True)
+    is_whole = steps.time.gt(0) & ~views.is_unsure & ~by_track.is_unsure.shift(fill_value=True)
     lateral = np.hypot(steps.y, steps.x)
     own = np.hypot(steps.y - views.carried_y, steps.x - views.carried_x)
     # The change of a step in depth is noise, where a swimmer goes straight for some frames.
     noise = steps.z.groupby(views.track).diff().abs().median() / 1.17
     reach = np.nan_to_num(noise / (2 * _DEPTH_NOISE_SHARE * own[is_whole].median() + 1e-9))
     reach = int(np.clip(np.ceil(reach), 1, _MOST_VIEWS))
-    whole = views[~views.is_cut].sort_values("track", kind="stable")
+    whole = views[~views.is_unsure].sort_values("track", kind="stable")
     rows, place = np.arange(len(whole)), whole.groupby("track").cumcount()
     first = rows - np.minimum(reach, place.to_numpy())
     last = rows + np.minimum(reach - 1, whole.groupby("track").cumcount(ascending=False).to_numpy())

@@ -139,8 +139,11 @@ def _followed(
         chances[int(gap > 0)] += (
             chamber.holds(places, border_px) & (turns == seen.turn + gap) & is_near
         )
-    is_lone = np.bincount(tracks)[tracks] == 1
+    # Two false detections some frames apart may be linked by chance.
+    is_step = seen.turn.to_numpy()[rows] - seen.turn.to_numpy()[before] == 1
+    is_lone = (np.bincount(tracks)[tracks] <= 2) & ~np.isin(tracks, tracks[rows[is_step]])
     is_stray = is_lone & (chances.sum(0) >= 2) & chamber.holds(points[:, :2], _BORDER_PX / 2)
+    is_stray = np.isin(tracks, tracks[is_stray])
     is_last = ~np.isin(np.arange(len(seen)), before)
     broken, count = np.sum(is_last & ~is_lone & (chances[1] == 2)), len(set(tracks[~is_stray]))
     crowd = len(seen) / seen.turn.nunique() - 1

@@ -62,10 +62,12 @@ class Knock:
         is_own = [self.preceded(frame) == after for frame in frames]
         # The strip that the other side did not see is filled in from this side.
         filling = torch.stack(list(compress(frames, is_own))).median(0).values
-        shifts = self.shift_px if after else np.negative(self.shift_px).tolist()
-        there, here = overlap(
+        (down, across), (height, width) = (
+            np.multiply(self.shift_px, 1 if after else -1),
             filling.shape,
-            tuple(slice(s, s + n) for s, n in zip(shifts, filling.shape, strict=True)),
+        )
+        there, here = overlap(
+            filling.shape, (slice(down, down + height), slice(across, across + width))
         )
         aligned = [
             (frame if own else filling).clone() for frame, own in zip(frames, is_own, strict=True)

@@ -13,7 +13,7 @@ from scipy.ndimage import minimum_filter1d
 from napari_holo3d.errors import UnreadableFrameError
 from napari_holo3d.optics.background.knocks import Knock
 from napari_holo3d.optics.background.median import median_background
-from napari_holo3d.optics.background.slow_objects import without_slow_objects
+from napari_holo3d.optics.background.slow_objects import without_slow_objects, without_stalls
 from napari_holo3d.progress import Progress, silent
 
 # With fewer frames, objects would leave their mark on the median.
@@ -102,8 +102,10 @@ class RunBackground:
                 break
         for shape, count in Counter(each.shape for each in raw.values()).most_common(1):
             if count >= MIN_MEDIAN_FRAMES - 1:
-                frames = [raw[place] for place in sorted(raw) if raw[place].shape == shape]
-                knock = Knock.among(frames)
+                frames: Sequence[torch.Tensor] = [
+                    raw[place] for place in sorted(raw) if raw[place].shape == shape
+                ]
+                knock = Knock.among(frames := without_stalls(frames))
                 sides = (
                     (knock.aligned(frames, after) for after in (False, True)) if knock else [frames]
                 )

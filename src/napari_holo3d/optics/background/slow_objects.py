@@ -1,6 +1,7 @@
 """Objects that move so slowly that they show in a run's median, where they do not belong."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import torch
 from torch.nn.functional import avg_pool2d, interpolate, max_pool2d
@@ -14,6 +15,20 @@ _LOST_SHARE, _LEAST_CORRELATION = 0.3, 0.5
 # Passing objects mimic a loss as often as a gain. One with this share more losses is moving.
 _LEAST_FRAMES_SHARE, _LEAST_FRAMES = 0.15, 3
 _LEAST_CONTRAST = 0.02
+# In a stall, a frame differs from the last by under this share of what it does from the median.
+_STALL_CELL_PX, _STALL_SHARE = 4, 0.1
+
+
+def without_stalls(frames: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
+    """One frame of each stall, since what stood in it would otherwise pass for background."""
+    if frames[0].is_complex():
+        return frames
+    coarse = torch.cat([avg_pool2d(frame[None], _STALL_CELL_PX) for frame in frames]).flatten(1)
+    coarse /= coarse.mean(1, keepdim=True)
+    from_median = (coarse - coarse.median(0).values).square().mean(1)
+    is_new = coarse.diff(dim=0).square().mean(1) > _STALL_SHARE * from_median[1:]
+    kept = list(compress(frames, [True, *is_new.tolist()]))
+    return kept if len(kept) >= len(frames) / 3 and len(kept) > 2 * _LEAST_FRAMES else frames
 
 
 def without_slow_objects(median: torch.Tensor, frames: Sequence[torch.Tensor]) -> torch.Tensor:

@@ -9,6 +9,9 @@ from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED, find_tracks, pooled
 
+# A view whose depth is this many times less sure than usual would add a false climb.
+_VAGUE_DEPTH = 3
+
 
 def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
     """Follow each object through the frames, and measure how it moves.
@@ -51,7 +54,12 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
         "carried_y": views.carried_y_px * views.pixel_um,
         "carried_x": views.carried_x_px * views.pixel_um,
     }
-    known = {"track": views.track_id, "time": views.time_s, "is_cut": views.cut_by_edge}
+    is_vague = views.z_uncertainty_um > _VAGUE_DEPTH * views.z_uncertainty_um.median()
+    known = {
+        "track": views.track_id,
+        "time": views.time_s,
+        "is_unsure": views.cut_by_edge | is_vague,
+    }
     whole = views.diameter_um.mask(views.cut_by_edge)
     table = (
         views.assign(name=views.label.fillna(views.prediction), diameter_um=whole)

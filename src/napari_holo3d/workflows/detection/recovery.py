@@ -89,8 +89,8 @@ def measure_recovery(
     edges = tuple(np.quantile(sizes, SIZE_QUANTILES).tolist())
     shares = 1 / np.bincount(groups := size_groups(sizes, edges))[groups]
     each_frame = float(np.mean([len(found.table) for _, found in frames]))
-    count = np.clip(np.prod(first.shape) // _SQUARE_PX**2, *_DILUTE_COUNTS)
-    count = max(int(count), round(_PLANTED_SHARE * each_frame))
+    squares = int(np.clip(np.prod(first.shape) // _SQUARE_PX**2, *_DILUTE_COUNTS))
+    count = max(squares, round(_PLANTED_SHARE * each_frame))
 
     def trials_of(number: int) -> tuple[pd.DataFrame, int]:
         (view, before), rng = frames[number % len(frames)], np.random.default_rng(number)
