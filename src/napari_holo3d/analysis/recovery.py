@@ -15,7 +15,12 @@ SIZE_QUANTILES = (0.2, 0.5)
 """Objects are grouped at these quantiles of size, finely among the small, which go first."""
 
 # With less recovery than this, overall or of the smallest, whole kinds of object go unseen.
-_LEAST_SHARE, _LEAST_SMALL_SHARE = 0.75, 0.45
+_LEAST_IN_CROWD = 0.75, 0.45
+# Noise takes the faint alone, so a smaller loss to it already means that fainter ones are unseen.
+_LEAST_IN_NOISE = 0.8, 0.65
+# Objects that are mostly this near the search's threshold are only the strongest of their kind.
+_LEAST_SIGNAL = 70
+_CHANCE_ERRORS = 2.2
 # A group with few trials leans on the overall share, as if it had this many more.
 _LEANING_TRIALS = 6
 # Planted objects are not quite like real ones, so this share of a correction is in doubt.
@@ -40,6 +45,8 @@ class Recovery:
         How many more detections the searches gave with the planted objects than without.
     objects_a_frame : float
         Those that were found in the frames before any was planted.
+    signal : float
+        Their median signal-to-noise ratio, as at the default sensitivity. NaN if they are too few.
     fringes : float
         The variance of the frames' fringes, where empty water is 1. It grows with the crowd.
     exposure : Exposure or None
@@ -50,6 +57,7 @@ class Recovery:
     size_edges_um: tuple[float, ...]
     gained: int
     objects_a_frame: float
+    signal: float
     fringes: float
     exposure: Exposure | None
 
@@ -108,10 +116,14 @@ class Recovery:
         if self.exposure and (spoiled := self.exposure.too_bright or self.exposure.too_dim):
             return spoiled
         smallest = self._chances(np.zeros(len(self.trials)), [z for _, z, _ in self.trials]).mean()
-        if self.share >= _LEAST_SHARE and smallest >= _LEAST_SMALL_SHARE:
-            return None
+        least, least_small = _LEAST_IN_CROWD if self.dilution > 1 else _LEAST_IN_NOISE
         lost = f"Only {self.share:.0%} of the objects planted in the frames were found again"
-        lost += f", and {smallest:.0%} of the smallest" if self.share >= _LEAST_SHARE else ""
+        if self.share >= least and smallest < least_small:
+            lost += f", and {smallest:.0%} of the smallest"
+        elif self.share >= least:
+            if self.dilution > 1 or not self.signal < _LEAST_SIGNAL:
+                return None
+            lost = "Many objects must have been missed"
         if self.dilution > 1:
             return f"{lost}, since the sample is too crowded: dilute about {self.dilution} times."
         return (
@@ -134,7 +146,11 @@ class Recovery:
         chances = self._chances(diameters_um, depths_um)
         # One more miss than was seen keeps a perfect score from being certain.
         error = math.hypot(self.share_error, 1 / len(self.trials)) / max(self.share, 0.1)
-        return chances + self.false_share, np.hypot(error, _DOUBTED_SHARE * (1 - chances))
+        # To correct for a loss that may be chance would add error (James and Stein).
+        loss = max(1 - self.share - self.false_share, 1e-9)
+        trust = max(0, 1 - (_CHANCE_ERRORS * self.share_error / loss) ** 2)
+        yields = 1 - trust * (1 - chances - self.false_share)
+        return yields, np.hypot(error, _DOUBTED_SHARE * (1 - chances))
 
     def _chances(self, diameters_um: ArrayLike, depths_um: ArrayLike) -> NDArray[np.float64]:
         table = self.table

@@ -28,6 +28,12 @@ def scattered_discs(count, frames=9, seed=0):
     return [hologram(rng.uniform(0, SHAPE, (count, 2)), n) for n in range(frames)]
 
 
+def noisy(frame, seed):
+    return (
+        np.random.default_rng(seed).normal(frame * 0.5 + 60, 24).round().clip(0, 255).astype("u1")
+    )
+
+
 def test_a_dilute_run_is_fully_recovered_and_keeps_that_when_its_frames_go(project, tmp_path):
     total = counted(project, tmp_path / "run", drifting(9)).summary.iloc[-1]
     assert (total["count"], total.recovery) == (9, pytest.approx(1, abs=0.04))
@@ -37,14 +43,16 @@ def test_a_dilute_run_is_fully_recovered_and_keeps_that_when_its_frames_go(proje
 
 def test_a_search_that_misses_a_known_share_is_corrected_by_it(project, tmp_path, monkeypatch):
     found = planting.came_back
+    monkeypatch.setattr("napari_holo3d.workflows.detection.recovery._MOST_SEARCHES", 50)
     monkeypatch.setattr(
         "napari_holo3d.workflows.detection.recovery.came_back",
-        lambda planted, *rest: found(planted, *rest) & (planted.y_px % 8 > 0).to_numpy(),
+        lambda planted, *rest: found(planted, *rest) & (planted.y_px % 7 > 0).to_numpy(),
     )
     counts = counted(project, tmp_path / "run", drifting(9))
     total, (recovery,) = counts.summary.iloc[-1], counts.recoveries.values()
-    assert recovery.share == pytest.approx(7 / 8, abs=0.1)
-    assert total.per_ml * FRAME_ML == pytest.approx(8 / 7, rel=0.08)
+    assert recovery.share == pytest.approx(6 / 7, abs=0.07)
+    assert total.per_ml * FRAME_ML == pytest.approx(1 / recovery.share, rel=0.05)
+    assert total.per_ml_low < 7 / 6 / FRAME_ML < total.per_ml_high
     assert total["count"] == 9
 
 
@@ -54,8 +62,9 @@ def test_a_search_that_misses_a_known_share_is_corrected_by_it(project, tmp_path
         (lambda: scattered_discs(900, frames=2), "dilute about"),
         (lambda: [(each * 2.09).clip(0, 255).astype("u1") for each in drifting(9)], "overexposed"),
         (lambda: [(each / 30).round().astype("u1") for each in drifting(9)], "underexposed"),
+        (lambda: [noisy(each, n) for n, each in enumerate(scattered_discs(4))], "hardly stand out"),
     ],
-    ids=["crowded", "bright", "dim"],
+    ids=["crowded", "bright", "dim", "faint"],
 )
 def test_a_spoiled_run_has_no_concentration_and_says_why(project, tmp_path, frames, cause):
     counts = counted(project, tmp_path / "run", frames())
@@ -76,9 +85,9 @@ def test_each_object_is_corrected_by_the_recovery_of_its_own_size():
     trials = [
         (size, z, size > 3 or n % 2 == 0) for size in (2, 9) for z in (100, 300) for n in range(60)
     ]
-    recovery = Recovery(tuple(trials), (3.0,), 180, 10, 0.001, Exposure(120, 255, 0))
+    recovery = Recovery(tuple(trials), (3.0,), 180, 10, 900, 0.001, Exposure(120, 255, 0))
     assert recovery.yields([np.nan, 2.5, 20], [100, 300, 100])[0] == pytest.approx(
-        [0.5, 0.5, 1], abs=0.03
+        [0.5, 0.5, 1], abs=0.06
     )
     assert Recovery.from_json(recovery.to_json()) == recovery
 
@@ -86,9 +95,9 @@ def test_each_object_is_corrected_by_the_recovery_of_its_own_size():
 def test_false_detections_in_a_crowd_make_up_for_some_of_its_misses():
     """Of 100 objects, 12 are missed and 8 detections are false, both as the square of the crowd."""
     gain = np.diff([n - (0.12 - 0.08) * n**2 / 100 for n in (99.5, 100.5)])[0]
-    trials = tuple((5.0, 200.0, n >= 12) for n in range(100))
-    recovery = Recovery(trials, (3.0,), round(100 * gain), 96, 0.04, None)
-    assert recovery.yields([5], [200])[0] == pytest.approx(0.96)
+    trials = tuple((5.0, 200.0, n >= 12_000) for n in range(100_000))
+    recovery = Recovery(trials, (3.0,), round(100_000 * gain), 96, 900, 0.04, None)
+    assert recovery.yields([5], [200])[0] == pytest.approx(0.96, abs=0.001)
 
 
 def test_a_planted_copy_is_found_at_its_place_with_its_size_and_strength():

@@ -7,19 +7,17 @@ import pandas as pd
 
 from napari_holo3d.analysis.concentrations import LEAST_SAMPLE, summary_table
 from napari_holo3d.analysis.intervals import dispersion
-from napari_holo3d.analysis.motion.coverage import searched_share
 from napari_holo3d.analysis.recovery import Recovery
 from napari_holo3d.data.store.project import Project
-from napari_holo3d.errors import InputError, Note
+from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import Sampling
-from napari_holo3d.wording import counted
+from napari_holo3d.workflows.counting.misses import count_faults, recovery_notes, with_recovery
 from napari_holo3d.workflows.counting.random_sample import RandomSample
 from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED, find_tracks, pooled
 from napari_holo3d.workflows.counting.views import Views
+from napari_holo3d.workflows.counting.volume import sampled_volume_ml
 from napari_holo3d.workflows.detection.run_recovery import recovery_of
-
-_UM3_PER_ML = 1e12
 
 
 @dataclass(frozen=True)
@@ -102,34 +100,24 @@ def count_project(
     runs = {run.run_id: run.name for run in project.runs.all() if run.run_id in set(frames.run_id)}
     measured = {run_id: recovery_of(project, run_id, progress) for run_id in runs}
     recoveries = {run_id: each for run_id, each in measured.items() if each}
-    objects = _with_recovery(objects, recoveries, by_track)
+    objects = with_recovery(objects, recoveries, by_track)
     objects = _with_sample(project, objects, Views.of(project, found=found))
-    events = objects.groupby(["event", "name"], dropna=False, as_index=False).agg(
-        weight=("event", "size"),
-        **{
-            name: (name, "mean")
-            for name in ("cells", "withheld_cells", "unfamiliar", "chance", "doubt")
-        },
-        **{
-            name: (name, "first")
-            for name in ("label", "prediction", "flagged", "sampled", "settled")
-        },
-    )
+    events = _events(objects)
     if by_track:
         events["weight"] = 1
     numbers = pd.factorize(objects.event)[0]
     shares = 1 / np.bincount(numbers)[numbers] if by_track else np.ones(len(objects))
     spread = dispersion(objects.order.to_numpy(int), numbers, shares, len(frames))
-    volume_ml, method = _volume_ml(project, frames, sampling, objects)
+    volume_ml, method = sampled_volume_ml(project, frames, sampling, objects)
     named = {runs[run_id]: each for run_id, each in recoveries.items()}
-    if faults := _faults(recoveries, runs, is_followed or sampling.pumped_ml is None):
+    if faults := count_faults(recoveries, runs, is_followed or sampling.pumped_ml is None):
         volume_ml, method = None, " ".join(["There are no concentrations.", *faults])
     summary = summary_table(
         events, project.classes, volume_ml and volume_ml / sampling.dilution, spread
     )
     notes += [] if volume_ml else [method]
     notes += _notes(project, found, objects, spread, "corrected_count" in summary)
-    notes += _recovery_notes(recoveries, runs) if volume_ml else []
+    notes += recovery_notes(recoveries, runs) if volume_ml else []
     if project.is_tracked and not is_followed and sampling.pumped_ml is None:
         notes.append(f"There is no count of unique objects. {NOT_FOLLOWED}")
     depths_um = objects.z_um.quantile([0.05, 0.95])
@@ -146,6 +134,17 @@ def count_project(
         f"Counts are of {unit}. {method if volume_ml else ''}",
         notes,
         named,
+    )
+
+
+def _events(objects: pd.DataFrame) -> pd.DataFrame:
+    """What `summary_table` takes."""
+    means = "cells", "withheld_cells", "unfamiliar", "chance", "doubt"
+    shared = "label", "prediction", "flagged", "sampled", "settled"
+    return objects.groupby(["event", "name"], dropna=False, as_index=False).agg(
+        weight=("event", "size"),
+        **{name: (name, "mean") for name in means},
+        **{name: (name, "first") for name in shared},
     )
 
 
@@ -174,49 +173,6 @@ def _classified(project: Project, objects: pd.DataFrame, pool: bool) -> pd.DataF
     )
 
 
-def _with_recovery(
-    objects: pd.DataFrame, recoveries: dict[int, Recovery], by_track: bool
-) -> pd.DataFrame:
-    """Add the `chance` that one like each is counted, and the `doubt` in it, where known."""
-    objects = objects.assign(chance=np.nan, doubt=np.nan)
-    for run_id, own in objects.groupby("run_id"):
-        if recovery := recoveries.get(run_id):
-            chances, doubts = recovery.yields(own.diameter_um, own.z_um)
-            if by_track:
-                # A track is lost only if all its views are, though a faint object's are all hard.
-                views = own.groupby("event").event.transform("size").to_numpy()
-                chances = 1 - (1 - chances).clip(0) ** np.maximum(1, views / 2)
-            objects.loc[own.index, ["chance", "doubt"]] = np.c_[chances, doubts]
-    return objects
-
-
-def _faults(
-    recoveries: dict[int, Recovery], names: dict[int, str], is_countable: bool
-) -> list[str]:
-    """What spoils the concentrations, each with its remedy."""
-    faults = [
-        f"{names[run_id]}: {each.fault}" if len(names) > 1 else each.fault
-        for run_id, each in recoveries.items()
-        if each.fault
-    ]
-    return faults if is_countable else [*faults, f"{NOT_FOLLOWED} Or give the chamber's depth."]
-
-
-def _recovery_notes(recoveries: dict[int, Recovery], names: dict[int, str]) -> list[str]:
-    notes = []
-    if unmeasured := [name for run_id, name in names.items() if run_id not in recoveries]:
-        notes.append(
-            f"What the search missed in {', '.join(unmeasured)} is not measured, so it is not "
-            "allowed for: detect again, with the frames in place."
-        )
-    if sizes_um := [each.smallest_um for each in recoveries.values() if each.smallest_um > 0]:
-        notes.append(
-            f"The concentrations allow for what the search missed, down to {min(sizes_um):.2g} µm "
-            "across. Smaller objects may go uncounted."
-        )
-    return notes
-
-
 def _with_sample(project: Project, objects: pd.DataFrame, views: Views) -> pd.DataFrame:
     """Mark the events that measure the classifier, and those that need no correction."""
     sample = RandomSample.of(project, views)
@@ -226,54 +182,6 @@ def _with_sample(project: Project, objects: pd.DataFrame, views: Views) -> pd.Da
     earlier = objects.object_id.map(views.track).isin(sample.settled)
     return objects.assign(
         sampled=drawn & ~unmeasurable, settled=objects.label.notna() & (earlier | unmeasurable)
-    )
-
-
-def _volume_ml(
-    project: Project, frames: pd.DataFrame, sampling: Sampling, objects: pd.DataFrame
-) -> tuple[float | None, str]:
-    """The volume that the counts came from, and how it was found or why there is none."""
-    diluted = f", diluted {sampling.dilution:g} times." if sampling.dilution != 1 else "."
-    if sampling.dilution < 1:
-        diluted = f", concentrated {1 / sampling.dilution:g} times. For a 1:10 dilution, give 10."
-    if sampling.pumped_ml is not None:
-        volume_ml = sampling.pumped_ml
-        if len(frames) < sum(sizes := project.runs.hologram_counts()):
-            volume_ml *= searched_share(
-                [own.to_numpy() for _, own in frames.groupby("run_id").step],
-                sum(sizes),
-                len(sizes),
-                objects.groupby("event").transit_frames.median(),
-            )
-        return (
-            volume_ml,
-            f"They are from {volume_ml:.4g} mL of the {sampling.pumped_ml:g} pumped{diluted}",
-        )
-    if (depth_um := sampling.chamber_depth_um) is None:
-        return None, Note(
-            "There are no concentrations, because the volume is unknown: give the chamber's depth "
-            "or the pumped volume.",
-            "chamber_depth_um",
-            "pumped_ml",
-        )
-    if (narrowest := (frames.far_um - frames.near_um).min()) < depth_um * (1 - 1e-9):
-        return None, (
-            f"There are no concentrations, because the searched range of {narrowest:g} µm is "
-            f"narrower than the chamber's {depth_um:g} µm: detect again over the whole chamber."
-        )
-    volume_ml = 0.0
-    for (run_id, near_um, far_um), own in frames.groupby(["run_id", "near_um", "far_um"]):
-        settings = project.runs.get(run_id).settings
-        # A point source sees a frustum. The chamber is taken to be in the middle of the range.
-        depths_um = (near_um + far_um) / 2 + depth_um * np.array([-0.5, 0, 0.5])
-        area_um2 = np.average(
-            [settings.optics_at(z).pixel_um ** 2 for z in depths_um], weights=(1, 4, 1)
-        )
-        volume_ml += (own.height_px * own.width_px).sum() * area_um2 * depth_um / _UM3_PER_ML
-    return (
-        volume_ml,
-        f"They are from {counted(len(frames), 'frame')} of a chamber {depth_um:g} µm deep: "
-        f"{volume_ml:.4g} mL{diluted}",
     )
 
 

@@ -41,6 +41,7 @@ class Template(NamedTuple):
     z_um: float
     radius_px: float
     diameter_um: float
+    signal_to_noise: float = math.nan
 
 
 def templates_of(frames: Sequence[tuple[Refocuser, Detections]]) -> list[Template]:
@@ -62,15 +63,15 @@ def _templates(view: Refocuser, found: Detections, least: float) -> Iterator[Tem
             fade = (2 - 2 * ndimage.distance_transform_edt(~cover) / skirt_px).clip(0, 1)
             field = to_tensor((amplitude * np.exp(1j * phase) - view.surround) * fade)
             size = row.radius_px, float(np.nan_to_num(row.diameter_um))
-            yield Template(field, row.z_um, *size)
+            yield Template(field, row.z_um, *size, row.signal_to_noise)
 
 
-def stand_in(view: Refocuser, z_range: DepthRange, diameter_um: float = 0) -> Template:
+def stand_in(view: Refocuser, z_range: DepthRange) -> Template:
     """A dark disc that any usable frame would show, for frames in which nothing was found."""
     z_um = (z_range.near_um + z_range.far_um) / 2
     zone_um = math.sqrt(view.optics.medium_wavelength_um * abs(view.beam.equivalent_um(z_um)))
     radius_px = max(_STAND_IN_RADIUS_PX, _STAND_IN_ZONES * zone_um / view.optics.pixel_um)
-    radius_px = min(diameter_um / 2 / view.pixel_um(z_um) or radius_px, min(view.shape) / 8)
+    radius_px = min(radius_px, min(view.shape) / 8)
     offsets = np.arange(-math.ceil(radius_px) - 2, math.ceil(radius_px) + 2)
     disc = (radius_px + 0.5 - np.hypot(offsets[:, None], offsets)).clip(0, 1)
     field = to_tensor(-0.8 * disc * complex(view.surround or 1))
@@ -92,7 +93,7 @@ def plant(
     """
     rows, placed = list[tuple[float, ...]](), []
     near_um, far_um = np.array(z_range) + 0.02 * np.ptp(z_range) * np.array([1, -1])
-    for field, z_um, radius_px, diameter_um in templates:
+    for field, z_um, radius_px, diameter_um, _ in templates:
         border = min(radius_px, min(view.shape) / 3)
         for y, x in rng.uniform(border, np.subtract(view.shape, border), (8, 2)).astype(int):
             if all(math.dist((y, x), row[:2]) > 2 * (radius_px + row[3]) for row in rows):

@@ -22,10 +22,11 @@ from napari_holo3d.workflows.recordings.recording import Recording
 # These bound the time, which is then under a tenth of the search of 500 frames.
 _FRAMES, _MOST_SEARCHES, _MOST_TRIALS = 4, 16, 150
 # It stops sooner once the share is known this well, or is clearly hopeless.
-_LEAST_TRIALS, _WANTED_ERROR, _HOPELESS = 24, 0.025, 0.68
+_LEAST_TRIALS, _WANTED_ERROR, _HOPELESS = 24, 0.025, 0.7
 # A search takes few enough copies not to crowd its frame: this share of the objects that are there,
 # or in a dilute frame one in each square of this side.
 _PLANTED_SHARE, _SQUARE_PX, _DILUTE_COUNTS = 0.15, 170, (3, 12)
+_LEAST_TEMPLATES, _LEAST_COPIES, _MOST_COME_BACK = 3, 3, 0.85
 
 
 def measure_recovery(
@@ -73,18 +74,21 @@ def measure_recovery(
     """
     views = _some_views(recording, range(len(recording)) if indices is None else indices)
     limits, searches = limits or DetectionLimits(), 0
+    # A copy that measures just beyond a size limit is no miss, since others measure just within it.
+    any_size = DetectionLimits(limits.sensitivity)
 
     def search(view: Refocuser) -> tuple[Detections, torch.Tensor]:
         step = holding(progress, searches, _MOST_SEARCHES, "Measuring what is missed")
-        found, scene = model_frame(view, z_range, CROP_LIMITS_PX[0], step, limits)
+        found, scene = model_frame(view, z_range, CROP_LIMITS_PX[0], step, any_size)
         return found, scene.light_at_sensor()
 
     detections, lights = zip(*on_all_cores(search, list(views.values())), strict=True)
     frames = list(zip(views.values(), detections, strict=True))
     first = frames[0][0]
-    templates = templates_of(frames)
-    wanted_um = 1.5 * (limits.min_diameter_um or 0) or 0.7 * (limits.max_diameter_um or 0)
-    templates = templates or [stand_in(first, z_range, wanted_um)]
+    templates = [each for each in templates_of(frames) if limits.admits(each.diameter_um)]
+    if len(templates) < _LEAST_TEMPLATES:
+        templates.append(stand_in(first, z_range))
+    signal = float(np.median([each.signal_to_noise for each in templates])) * limits.sensitivity
     sizes = [each.diameter_um for each in templates]
     edges = tuple(np.quantile(sizes, SIZE_QUANTILES).tolist())
     shares = 1 / np.bincount(groups := size_groups(sizes, edges))[groups]
@@ -104,18 +108,26 @@ def measure_recovery(
 
     fringes = float(np.median([_fringes(view) for view, _ in frames]))
     exposure = Exposure.of(recording.first_frame(index) for index in views)
-    trials: tuple[tuple[float, float, bool], ...] = ()
-    gained = 0
+    tables, gained = list[pd.DataFrame](), 0
     for searches in range(0, _MOST_SEARCHES, 2):
         for table, gain in on_all_cores(trials_of, [searches, searches + 1]):
-            trials += tuple(table[["diameter_um", "z_um", "found"]].itertuples(False, None))
+            tables.append(table)
             gained += gain
-        recovery = Recovery(trials, edges, gained, each_frame, fringes, exposure)
+        trials = tuple(_of_real_objects(pd.concat(tables)).itertuples(False, None))
+        recovery = Recovery(trials, edges, gained, each_frame, signal, fringes, exposure)
         share, error = recovery.share, recovery.share_error
         is_known = error <= _WANTED_ERROR or share + error < _HOPELESS
         if len(trials) >= (_LEAST_TRIALS if is_known else _MOST_TRIALS):
             break
     return recovery
+
+
+def _of_real_objects(trials: pd.DataFrame) -> pd.DataFrame:
+    """A detection whose copies never come back, where most others do, was itself a false one."""
+    copies = trials.groupby(["radius_px", "diameter_um"]).found
+    is_false = ~copies.transform("any") & (copies.transform("size") >= _LEAST_COPIES)
+    is_kept = ~is_false | (trials.found[~is_false].mean() < _MOST_COME_BACK) | is_false.all()
+    return trials.loc[is_kept, ["diameter_um", "z_um", "found"]]
 
 
 def _some_views(recording: Recording, indices: Sequence[int]) -> dict[int, Refocuser]:
