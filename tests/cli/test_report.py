@@ -197,16 +197,17 @@ def test_still_objects_count_beside_a_moving_one_or_are_warned_of(holo3d):
     still = [(40, 40), (40, 130), (40, 215)]
     write_frames(Path("run"), [hologram([*still, (140, 30 + 20 * n)], n) for n in range(10)])
     holo3d(f"detect run {DETECT}")
-    assert "3 still objects" in holo3d("report q --out first").err
+    assert "It has 3 of about their size that lie still" in holo3d("report q --out first").err
     holo3d(f"detect run --sample still {DETECT}")
-    assert "still objects" not in holo3d("report q --out second").err
+    assert "lie still" not in holo3d("report q --out second").err
     assert total(holo3d).per_ml == pytest.approx(4 / FRAME_ML)
 
 
 def test_objects_that_stay_through_a_run_get_the_poisson_interval(holo3d):
     write_frames(Path("slide"), [hologram(PAIR, seed) for seed in range(30)])
     holo3d(f"detect slide --sample still {DETECT}")
-    assert total(holo3d).per_ml_high == pytest.approx(chi2.ppf(0.975, 6) / 2 / FRAME_ML)
+    # The recovery's own small uncertainty is in the interval too.
+    assert 1 <= total(holo3d).per_ml_high * FRAME_ML / (chi2.ppf(0.975, 6) / 2) < 1.005
 
 
 def test_each_folder_is_a_run_with_its_own_background(holo3d):

@@ -97,16 +97,17 @@ def _corrected(
     objects = np.c_[np.eye(kinds, count), np.ones(kinds)]
     cells_each = np.array([*(each.cells for each in classes), 0])[:kinds, None]
     worths = np.c_[objects, objects * cells_each]
-    estimates = corrected_counts(
-        events.weight.to_numpy(float), strata, confusion, worths, dispersion
+    # Like `count`, the corrected count is of what was found.
+    found, estimates = (
+        corrected_counts(weights.to_numpy(float), strata, confusion, worths, dispersion)
+        for weights in (events.found, events.weight)
     )
-    # Like `count`, this is of what was found.
-    recovered, doubt = events.found.sum() / events.weight.sum(), _doubt(events)
+    doubt = _doubt(events)
     return pd.DataFrame(
-        {"corrected_count": each.value * recovered}
-        | _columns("corrected_per_ml", each.widened(doubt).times(per_ml))
-        | _columns("corrected_cells_per_ml", cells.widened(doubt).times(per_ml))
-        for each, cells in zip(estimates[: count + 1], estimates[count + 1 :], strict=True)
+        {"corrected_count": found[at].value}
+        | _columns("corrected_per_ml", estimates[at].widened(doubt).times(per_ml))
+        | _columns("corrected_cells_per_ml", estimates[count + 1 + at].widened(doubt).times(per_ml))
+        for at in range(count + 1)
     )
 
 

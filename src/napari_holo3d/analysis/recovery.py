@@ -20,6 +20,7 @@ _LEAST_IN_CROWD = 0.75, 0.45
 _LEAST_IN_NOISE = 0.8, 0.65
 # Objects that are mostly this near the search's threshold are only the strongest of their kind.
 _LEAST_SIGNAL = 70
+_CLEAR_SIGNAL, _EASY_LOSS = 250, 0.1
 _CHANCE_ERRORS = 2.2
 # A group with few trials leans on the overall share, as if it had this many more.
 _LEANING_TRIALS = 6
@@ -107,6 +108,8 @@ class Recovery:
         """How many times to dilute a crowd, or 1."""
         # The variance of speckle levels off at 1.
         crowding = -math.log(max(1 - self.fringes, 0.05)) / _CROWDED_FRINGES
+        if self.signal > _CLEAR_SIGNAL:  # Such objects are lost only by hiding each other.
+            crowding = max(crowding, (1 - self.share) / _EASY_LOSS)
         enough = (each for each in _DILUTIONS if each >= 0.85 * crowding)
         return 1 if crowding < 1.2 else next(enough, _DILUTIONS[-1])
 

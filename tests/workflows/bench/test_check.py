@@ -63,7 +63,7 @@ def test_bad_exposure_gets_a_remedy(run, optics, gain, topic):
 @pytest.mark.parametrize(("lost", "is_good"), [(0, True), (20, False)])
 def test_strong_fringes_are_a_crowd_only_if_they_hide_objects(lost, is_good):
     trials = tuple((5.0, 200.0, at >= lost) for at in range(40))
-    crowding, recovery = recovery_verdicts(Recovery(trials, (4.0,), 0, 9, 0.06, None))
+    crowding, recovery = recovery_verdicts(Recovery(trials, (4.0,), 0, 9, 900, 0.06, None))
     assert crowding.is_good == recovery.is_good == is_good
     assert ("dilute the sample" in crowding.text) != is_good
 

@@ -6,7 +6,7 @@ from discs import OPTICS, PAIR, Z_RANGE_UM, hologram, write_frames
 from napari_holo3d import DetectionLimits, RunSettings, open_frames
 from napari_holo3d.specs import Sampling
 from napari_holo3d.workflows import count_project, detect_frames, watch_folder, write_report
-from napari_holo3d.workflows.detection import run_search
+from napari_holo3d.workflows.detection import run_recovery
 from napari_holo3d.workflows.detection.run_search import detect_run
 
 LARGE = DetectionLimits(min_diameter_um=30)
@@ -40,7 +40,7 @@ def test_whole_jobs_take_limits(project, tmp_path, watching):
 
 def test_frames_are_searched_again_by_a_new_method(attach, monkeypatch):
     detect_run(run := attach([hologram(PAIR)]), Z_RANGE_UM)
-    monkeypatch.setattr(run_search, "_METHOD", 99)
+    monkeypatch.setattr(run_recovery, "_METHOD", 99)
     assert detect_run(run, Z_RANGE_UM).searched == 1
 
 

@@ -26,6 +26,6 @@ sys.exit(main(["export", sys.argv[1], "--format", "names", "--out", sys.argv[2]]
 def test_the_command_offers_and_runs_a_new_export(project, tmp_path):
     command = [sys.executable, "-c", PROGRAM, project.folder, tmp_path / "names.txt"]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
-    assert "history|names" in shown
+    assert "tracks|names" in shown
     assert "names: Class names." in " ".join(shown.split())
     assert (tmp_path / "names.txt").read_text() == "1TRC 2TRC 4TRC 8TRC 16TRC SP debris"

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from skimage.draw import polygon2mask
 
 from napari_holo3d.objects.detections import Detections
@@ -29,6 +29,8 @@ _STRENGTH_SPREAD, _DEPTH_SPREAD = 0.08, 0.08
 _MATCH_PX, _MATCH_DEPTH = 5.0, 0.2
 _STAND_IN_RADIUS_PX, _STAND_IN_ZONES = 4.0, 0.4
 _ANY_APERTURE = 0.95
+# Gaps beyond this many pixels, or radii, are wider than the search needs to tell objects apart.
+_APART_PX, _APART_RADII = 20, 3
 # A detection this faint beside the usual one is most often the remnant of a fringe, unless it is
 # clear in itself. Its copies would not come back, and real objects would be corrected for that.
 _REMNANT_SHARE, _CLEAR_SIGNAL = 0.25, 120
@@ -78,16 +80,36 @@ def stand_in(view: Refocuser, z_range: DepthRange) -> Template:
     return Template(field, z_um, radius_px, 2 * radius_px * view.pixel_um(z_um))
 
 
+def kept_clear(tables: Sequence[pd.DataFrame]) -> list[NDArray[np.float64]]:
+    """For each frame, discs that no copy may touch: rows of `y_px, x_px, radius_px`.
+
+    There are none unless the sample's own objects never come near each other, and so never hide
+    each other either.
+    """
+    discs = [table[["y_px", "x_px", "radius_px"]].to_numpy() for table in tables]
+    gaps = [
+        pdist(each[:, :2]) - (each[:, 2:] + each[:, 2])[np.triu_indices(len(each), 1)]
+        for each in discs
+    ]
+    gap_px = min((each.min() for each in gaps if len(each)), default=0)
+    radii = np.concatenate(discs)[:, 2]
+    is_apart = gap_px > 0 and gap_px > min(_APART_PX, _APART_RADII * np.median(radii))
+    return [
+        each + np.array([0, 0, min(gap_px, _APART_PX)]) if is_apart else each[:0] for each in discs
+    ]
+
+
 def plant(
     view: Refocuser,
     present: torch.Tensor,
     templates: Sequence[Template],
     z_range: DepthRange,
     rng: Generator,
+    clear: NDArray[np.float64] | None = None,
 ) -> tuple[Refocuser, pd.DataFrame]:
     """The frame with copies of these objects at random places, and a table of the copies.
 
-    They may fall on the frame's own objects, as those do on each other. One that would fall on
+    They may fall on the frame's own objects, unless those are kept `clear`. One that would fall on
     another copy is left out, since that would make the frame more crowded than it is. Their light
     interferes with that which is `present` at the sensor, from the frame's own objects.
     """
@@ -95,8 +117,14 @@ def plant(
     near_um, far_um = np.array(z_range) + 0.02 * np.ptp(z_range) * np.array([1, -1])
     for field, z_um, radius_px, diameter_um, _ in templates:
         border = min(radius_px, min(view.shape) / 3)
-        for y, x in rng.uniform(border, np.subtract(view.shape, border), (8, 2)).astype(int):
-            if all(math.dist((y, x), row[:2]) > 2 * (radius_px + row[3]) for row in rows):
+        for y, x in rng.uniform(border, np.subtract(view.shape, border), (20, 2)).astype(int):
+            is_clear = (
+                clear is None
+                or (np.hypot(*(clear[:, :2] - (y, x)).T) > clear[:, 2] + radius_px).all()
+            )
+            if is_clear and all(
+                math.dist((y, x), row[:2]) > 2 * (radius_px + row[3]) for row in rows
+            ):
                 # A point source magnifies each depth differently, so there a copy keeps its own.
                 spread = 0 if view.beam.source_distance_um else _DEPTH_SPREAD * np.ptp(z_range)
                 moved_um = rng.normal(z_um, min(spread, 0.2 * abs(z_um)))

@@ -16,7 +16,13 @@ from napari_holo3d.optics.background.rolling import spread_over
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
 from napari_holo3d.progress import Progress, holding, silent
 from napari_holo3d.specs import CROP_LIMITS_PX, DepthRange, DetectionLimits
-from napari_holo3d.workflows.detection.planting import came_back, plant, stand_in, templates_of
+from napari_holo3d.workflows.detection.planting import (
+    came_back,
+    kept_clear,
+    plant,
+    stand_in,
+    templates_of,
+)
 from napari_holo3d.workflows.recordings.recording import Recording
 
 # These bound the time, which is then under a tenth of the search of 500 frames.
@@ -67,7 +73,7 @@ def measure_recovery(
 
     Examples
     --------
-    >>> from napari_holo3d.specs import DepthRange
+    >>> from napari_holo3d import RunSettings
     >>> recovery = measure_recovery(Recording(frames, RunSettings(optics)), DepthRange(100, 400))
     >>> recovery.share > 0.85, recovery.fault
     (True, None)
@@ -96,12 +102,13 @@ def measure_recovery(
     squares = int(np.clip(np.prod(first.shape) // _SQUARE_PX**2, *_DILUTE_COUNTS))
     count = max(squares, round(_PLANTED_SHARE * each_frame))
 
+    clear = kept_clear([found.table for found in detections])
+
     def trials_of(number: int) -> tuple[pd.DataFrame, int]:
-        (view, before), rng = frames[number % len(frames)], np.random.default_rng(number)
-        chosen = rng.choice(len(templates), count, p=shares / shares.sum())
-        sown, planted = plant(
-            view, lights[number % len(frames)], [templates[at] for at in chosen], z_range, rng
-        )
+        at, rng = number % len(frames), np.random.default_rng(number)
+        view, before = frames[at]
+        chosen = [templates[n] for n in rng.choice(len(templates), count, p=shares / shares.sum())]
+        sown, planted = plant(view, lights[at], chosen, z_range, rng, clear[at])
         after = search(sown)[0].table
         found = came_back(planted, before.table, after, z_range)
         return planted.assign(found=found), len(after) - len(before.table)
