@@ -117,14 +117,12 @@ def plant(
     near_um, far_um = np.array(z_range) + 0.02 * np.ptp(z_range) * np.array([1, -1])
     for field, z_um, radius_px, diameter_um, _ in templates:
         border = min(radius_px, min(view.shape) / 3)
-        for y, x in rng.uniform(border, np.subtract(view.shape, border), (20, 2)).astype(int):
-            is_clear = (
-                clear is None
-                or (np.hypot(*(clear[:, :2] - (y, x)).T) > clear[:, 2] + radius_px).all()
-            )
-            if is_clear and all(
-                math.dist((y, x), row[:2]) > 2 * (radius_px + row[3]) for row in rows
-            ):
+        places = rng.uniform(border, np.subtract(view.shape, border), (20, 2)).astype(int)
+        if clear is not None:  # Where no place is clear, any must do.
+            touches = (cdist(places, clear[:, :2]) <= clear[:, 2] + radius_px).any(1)
+            places = places[touches == touches.min()]
+        for y, x in places:
+            if all(math.dist((y, x), row[:2]) > 2 * (radius_px + row[3]) for row in rows):
                 # A point source magnifies each depth differently, so there a copy keeps its own.
                 spread = 0 if view.beam.source_distance_um else _DEPTH_SPREAD * np.ptp(z_range)
                 moved_um = rng.normal(z_um, min(spread, 0.2 * abs(z_um)))
