@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,7 +21,9 @@ _LEAST_IN_CROWD = 0.75, 0.45
 _LEAST_IN_NOISE = 0.8, 0.65
 # Objects that are mostly this near the search's threshold are only the strongest of their kind.
 _LEAST_SIGNAL = 70
+# Objects this clear are lost only by hiding each other, and that loss is easily allowed for.
 _CLEAR_SIGNAL, _EASY_LOSS = 250, 0.1
+# A loss of up to this many standard errors may be chance.
 _CHANCE_ERRORS = 2.2
 # A group with few trials leans on the overall share, as if it had this many more.
 _LEANING_TRIALS = 6
@@ -85,7 +88,7 @@ class Recovery:
         """The standard error of `share`."""
         return math.sqrt(self.share * (1 - self.share) / len(self.trials))
 
-    @property
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row a group by size and depth: its limits, and how many were planted and found."""
         trials = pd.DataFrame(self.trials, columns=["diameter_um", "z_um", "found"])
@@ -108,12 +111,12 @@ class Recovery:
         """How many times to dilute a crowd, or 1."""
         # The variance of speckle levels off at 1.
         crowding = -math.log(max(1 - self.fringes, 0.05)) / _CROWDED_FRINGES
-        if self.signal > _CLEAR_SIGNAL:  # Such objects are lost only by hiding each other.
+        if self.signal > _CLEAR_SIGNAL:
             crowding = max(crowding, (1 - self.share) / _EASY_LOSS)
         enough = (each for each in _DILUTIONS if each >= 0.85 * crowding)
         return 1 if crowding < 1.2 else next(enough, _DILUTIONS[-1])
 
-    @property
+    @cached_property
     def fault(self) -> str | None:
         """Why the run gives no concentration, with the remedy."""
         if self.exposure and (spoiled := self.exposure.too_bright or self.exposure.too_dim):

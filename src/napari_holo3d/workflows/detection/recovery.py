@@ -32,7 +32,10 @@ _LEAST_TRIALS, _WANTED_ERROR, _HOPELESS = 24, 0.025, 0.7
 # A search takes few enough copies not to crowd its frame: this share of the objects that are there,
 # or in a dilute frame one in each square of this side.
 _PLANTED_SHARE, _SQUARE_PX, _DILUTE_COUNTS = 0.15, 170, (3, 12)
-_LEAST_TEMPLATES, _LEAST_COPIES, _MOST_COME_BACK = 3, 3, 0.85
+# With fewer objects to copy, which may all be noise, a stand-in is planted too.
+_LEAST_TEMPLATES = 3
+# A detection is false if none of this many copies comes back, while this share of the others do.
+_LEAST_COPIES, _MOST_COME_BACK = 3, 0.85
 
 
 def measure_recovery(
