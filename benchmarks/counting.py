@@ -1,9 +1,10 @@
-"""Count a simulated reference flow run by the command line, then time 200 and 2,000 frames."""
+"""Count a simulated reference flow run by the command line, then time longer runs of it."""
 
 import argparse
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,9 @@ import pandas as pd
 import tifffile
 from command_timing import time_holo3d
 
-from napari_holo3d import open_frames
+from napari_holo3d import RunSettings, open_frames, workflows
+from napari_holo3d.data.exchange.instruments import read_optics
+from napari_holo3d.specs import DepthRange
 
 FRAME_ML = 768 * 1024 * 0.5**2 * 300 / 1e12
 
@@ -32,15 +35,19 @@ def main(folder, arguments):
     print(f"Objects/mL: {per_ml:.4g}, and in truth {len(truth) / 60 / FRAME_ML:.4g}")
     print(f"60 frames: {alone:.1f} s to detect; {whole:.1f} s with classification and tracking")
 
-    corners = [frame[:256, :256] for frame in open_frames(folder / "frames")]
-    for count in (200, 2000):
-        frames = np.resize(corners, (count, 256, 256))
+    sixty = np.array(list(open_frames(folder / "frames")))
+    for count, side in (200, 256), (500, None):
+        frames = np.resize(corners := sixty[:, :side, :side], (count, *corners.shape[1:]))
         frames[:, 0, 0] = np.arange(count) // 60  # Exact copies would be searched only once.
         tifffile.imwrite(stack := folder / f"{count}.tif", frames)
         seconds, megabytes = time_holo3d(
             "detect", stack, *search, folder / f"p{count}", "--model", "starter"
         )
-        print(f"{count} frames of 256 × 256: {seconds:.1f} s, {megabytes:.0f} MB")
+        print(f"{count} frames of {frames.shape[1:]}: {seconds:.1f} s, {megabytes:.0f} MB")
+    recording = workflows.Recording(open_frames(stack), RunSettings(read_optics(search[4])))
+    start = time.perf_counter()
+    workflows.measure_recovery(recording, DepthRange(80, 420))
+    print(f"Of that, the recovery takes {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":

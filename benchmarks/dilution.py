@@ -1,6 +1,6 @@
 """Concentrations from raw, simulated frames, from dilute to hopelessly crowded.
 
-    python benchmarks/dilution.py [--seeds 701 702 703] [--densities 10 40 120 300 700] [KIND ...]
+    python benchmarks/dilution.py [--seeds 711 712 713] [--densities 10 40 120 300 700] [KIND ...]
 
 `crowd` is TRC from the independent simulator, and `cells` are 5 µm cells from the package's own.
 A density is of objects in 1024 × 768 pixels. The frames are a quarter of that, with as many a mL.
@@ -63,7 +63,7 @@ def measured(frames, mean, drawn):
 
 
 def main():
-    parser = sets_parser(__doc__, [701, 702, 703])
+    parser = sets_parser(__doc__, [711, 712, 713])
     parser.add_argument("kinds", nargs="*", default=["crowd", "cells"], metavar="KIND")
     parser.add_argument("--densities", type=int, nargs="+", default=[10, 40, 120, 300, 700])
     args, rows = parser.parse_args(), []

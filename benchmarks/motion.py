@@ -1,6 +1,6 @@
 """Swimmers, settled cells and a dilute flow, from raw frames of the independent simulator.
 
-python benchmarks/motion.py [--data ../shared] [--seeds 801 802 803]
+python benchmarks/motion.py [--data ../shared] [--seeds 821 822 823] [CASE ...]
 """
 
 import runpy
@@ -38,14 +38,15 @@ def cell(make, rng):
 
 def swimmers(make, rng, speed_um_s, flow_px):
     """They swim at one speed in 3D, turning a little in each frame."""
-    count, span = 16, 5 + round(flow_px * 16 / 100)
+    count = 60 if flow_px else 16
+    span = 5 + round(flow_px * count / 100)
     places = rng.uniform((40, -flow_px * count, 170), (344, 512, 330), (span, 3))
     fields, headings, frames = [cell(make, rng) for _ in places], rng.normal(size=(span, 3)), []
     for _ in range(count):
         headings /= np.linalg.norm(headings, axis=1, keepdims=True)
         places = places + speed_um_s / RATE_HZ * headings * (2, 2, 1) + (0, flow_px, 0)
         headings += rng.normal(0, 0.2, headings.shape)
-        inside = ((places[:, :2] >= 0) & (places[:, :2] < SHAPE)).all(1)
+        inside = ((places >= (0, 0, 100)) & (places < (*SHAPE, 400))).all(1)
         frames.append([(fields[at], *places[at]) for at in np.flatnonzero(inside)])
     with counted(make, rng, frames) as (project, counts):
         tracks = workflows.track_table(project).dropna(subset="swimming_um_s")
@@ -72,17 +73,19 @@ def dilute(make, rng):
 
 
 def main():
-    args = sets_parser(__doc__, [801, 802, 803]).parse_args()
+    parser = sets_parser(__doc__, [821, 822, 823])
+    parser.add_argument("cases", nargs="*", default=["swimming", "flow", "settled", "dilute"])
+    args = parser.parse_args()
     make = SimpleNamespace(**runpy.run_path(str(args.data / "reference/make.py")))
     cases = {
-        "swimming at 60 µm/s": lambda rng: swimmers(make, rng, 60, 0),
-        "swimming at 60 µm/s in a flow": lambda rng: swimmers(make, rng, 60, 60),
-        "8 settled and 5 moving": lambda rng: settled(make, rng),
+        "swimming": lambda rng: swimmers(make, rng, 60, 0),
+        "flow": lambda rng: swimmers(make, rng, 60, 60),
+        "settled": lambda rng: settled(make, rng),
         "dilute": lambda rng: dilute(make, rng),
     }
-    for name, case in cases.items():
+    for name in args.cases:
         for seed in args.seeds:
-            print(f"{name}, seed {seed}:", case(np.random.default_rng(seed)), flush=True)
+            print(f"{name}, seed {seed}:", cases[name](np.random.default_rng(seed)), flush=True)
 
 
 if __name__ == "__main__":

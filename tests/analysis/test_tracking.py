@@ -83,6 +83,13 @@ def test_swimmers_are_followed_and_their_speed_is_measured(flow_px, swimming_px)
     assert track_speeds(views).swimming.median() == pytest.approx(swimming_px / 2, rel=0.1)
 
 
+def test_a_speck_that_never_stirs_among_swimmers_is_stuck():
+    moving = swimmers(np.random.default_rng(0), 0 * STEPS[:20], 4)
+    speck = pd.DataFrame({"frame": range(20), "y_px": 300.0, "x_px": 500.0, "z_um": 105.0})
+    found = track(pd.concat([moving, speck], ignore_index=True), CHAMBER).table
+    assert found.stuck.tolist() == [False] * len(moving) + [True] * 20
+
+
 def test_a_crowd_of_wild_swimmers_is_not_followed():
     objects = swimmers(
         np.random.default_rng(0), 0 * STEPS[:20], 90, each=80, turning=2, climbing=0.05

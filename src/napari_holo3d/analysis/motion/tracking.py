@@ -15,6 +15,8 @@ from napari_holo3d.analysis.motion.linking import MOST_MISSED, Links, link, refi
 # An object stays put if it keeps within these, from frame to frame and in all, in so many frames.
 _STILL_PX, _STILL_EXTENT_PX, _LEAST_STILL_FRAMES = 2.0, 6.0, 3
 _STILL_SLIDE_SHARE = 0.8
+# Even in still water, a free cell strays further than this in so many of a run's frames.
+_FIXED_PX, _FIXED_SHARE, _LEAST_FIXED_FRAMES = 0.7, 0.8, 8
 _BORDER_PX = 32
 # The flow is fitted to about this many objects, in stretches of frames from all through the run.
 _FITTED_OBJECTS, _STRETCHES, _LEAST_STRETCH = 900, 4, 4
@@ -100,6 +102,7 @@ def track(
         has_moved = ~is_still
     if not still:
         table["stuck"] = is_still & _others_passed(seen, places, np.asarray(has_moved))
+        table["stuck"] |= _never_stir(seen, places)
     numbers = table.track.mask(table.stuck, -1)
     table["track"] = pd.factorize(numbers.where(numbers >= 0))[0]
     return Tracks(table.set_axis(ordered.index).loc[objects.index], *verdicts)
@@ -185,6 +188,16 @@ def _stay_put(seen: pd.DataFrame, places: NDArray[np.intp]) -> NDArray[np.bool_]
     return (
         (frames >= _LEAST_STILL_FRAMES) & (extent.max(axis=1) < _STILL_EXTENT_PX) & is_single
     ).to_numpy()
+
+
+def _never_stir(seen: pd.DataFrame, places: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """What lies quite still through a run, among objects that mostly move, is on the glass."""
+    by_place, frames = seen.groupby(places), seen.turn.nunique()
+    is_fixed = by_place[POINT[:2]].transform("std").max(axis=1) < _FIXED_PX
+    is_fixed &= by_place.turn.transform("nunique") >= max(
+        _LEAST_FIXED_FRAMES, _FIXED_SHARE * frames
+    )
+    return is_fixed.to_numpy() & bool(is_fixed.mean() < 0.5)
 
 
 def _others_passed(

@@ -28,6 +28,7 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
     DataFrame
         A row a track. `speed_um_s` is along its path in 3D, and `swimming_um_s` is what is left
         once the flow is taken away. Both are empty with no frame rate, or too few whole views.
+        `flow_error_um_s` is how far the flow, and so the swimming, may be out.
 
     Raises
     ------
@@ -75,4 +76,11 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
             diameter_um=("diameter_um", "median"),
         )
     )
-    return table.join(track_speeds(pd.DataFrame(places | known)).add_suffix("_um_s")).reset_index()
+    table = table.join(track_speeds(pd.DataFrame(places | known)).add_suffix("_um_s"))
+    # The flow is known only from the tracks themselves, so it is as unsure as their mean.
+    by_run = table.groupby("run_id").swimming_um_s
+    error = 2 * by_run.transform("mean") / np.sqrt(by_run.transform("count"))
+    flows = views.carried_y_px.ne(0) | views.carried_x_px.ne(0)
+    return table.assign(
+        flow_error_um_s=error * table.run_id.isin(views.run_id[flows])
+    ).reset_index()
