@@ -78,8 +78,8 @@ def measure_recovery(
     --------
     >>> from napari_holo3d import RunSettings
     >>> recovery = measure_recovery(Recording(frames, RunSettings(optics)), DepthRange(100, 400))
-    >>> print(f"{recovery.share:.0%} of {len(recovery.trials)}", recovery.fault)
-    ...% of ... None
+    >>> len(recovery.trials) >= 24, recovery.fault
+    (True, None)
     """
     views = _some_views(recording, range(len(recording)) if indices is None else indices)
     limits, searches = limits or DetectionLimits(), 0
