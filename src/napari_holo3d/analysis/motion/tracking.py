@@ -117,7 +117,7 @@ def _followed(
     clock: Array,
 ) -> tuple[pd.DataFrame, tuple[bool, bool]]:
     points, rows = seen[POINT].to_numpy(float), np.flatnonzero(links.earlier >= 0)
-    tracks = _components(links.earlier[rows], rows, len(seen))
+    tracks = linked_groups(links.earlier[rows], rows, len(seen))
     steps, carried = flow.step_px(points[:, 2]), np.zeros((len(seen), 2))
     before = links.earlier[rows]
     advances = links.advance[rows] - links.advance[before]
@@ -177,7 +177,7 @@ def _still_places(seen: pd.DataFrame, chamber: Chamber) -> NDArray[np.intp]:
     scales = _STILL_PX, _STILL_PX, 2 * chamber.depth_error_um, MOST_MISSED + 1.5
     points = seen[[*POINT, "turn"]].to_numpy(float) / scales
     first, second = KDTree(points).query_pairs(1, np.inf, output_type="ndarray").T
-    return _components(first, second, len(points))
+    return linked_groups(first, second, len(points))
 
 
 def _stay_put(seen: pd.DataFrame, places: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -209,6 +209,7 @@ def _others_passed(
     return np.searchsorted(moving, last, "right") - np.searchsorted(moving, first, "right") >= 2
 
 
-def _components(first: NDArray, second: NDArray, count: int) -> NDArray[np.intp]:
+def linked_groups(first: NDArray, second: NDArray, count: int) -> NDArray[np.intp]:
+    """For each of `count` rows, a number shared by all that a chain of these pairs connects."""
     links = coo_array((np.ones(len(first)), (first, second)), (count + 1,) * 2)
     return connected_components(links, directed=False)[1][:-1].astype(np.intp)

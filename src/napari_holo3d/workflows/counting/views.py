@@ -10,9 +10,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from napari_holo3d.analysis.motion.tracking import linked_groups
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.workflows.counting.tracks import find_tracks
@@ -81,6 +80,6 @@ def _joined(table: pd.DataFrame, keys: Iterable[list[str]]) -> NDArray[np.intp]:
     firsts = [
         rows.groupby([table[name] for name in key]).transform("first").fillna(rows) for key in keys
     ]
-    ends = np.tile(rows, len(firsts)), np.concatenate(firsts).astype(np.intp)
-    graph = coo_array((np.ones(len(ends[0])), ends), (len(rows) + 1,) * 2)
-    return connected_components(graph, directed=False)[1][:-1].astype(np.intp)
+    return linked_groups(
+        np.tile(rows, len(firsts)), np.concatenate(firsts).astype(np.intp), len(rows)
+    )

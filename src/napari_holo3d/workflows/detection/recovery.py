@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import torch
 
 from napari_holo3d.analysis.recovery import SIZE_QUANTILES, Recovery, size_groups
 from napari_holo3d.errors import UnreadableFrameError
 from napari_holo3d.objects.detection import model_frame
 from napari_holo3d.objects.detections import Detections
+from napari_holo3d.objects.scene import Scene
 from napari_holo3d.optics.arrays.parallel import on_all_cores
 from napari_holo3d.optics.background.exposure import Exposure
 from napari_holo3d.optics.background.rolling import spread_over
@@ -86,12 +86,14 @@ def measure_recovery(
     # A copy that measures just beyond a size limit is no miss, since others measure just within it.
     any_size = DetectionLimits(limits.sensitivity)
 
-    def search(view: Refocuser) -> tuple[Detections, torch.Tensor]:
+    def search(view: Refocuser) -> tuple[Detections, Scene]:
         step = holding(progress, searches, _MOST_SEARCHES, "Measuring what is missed")
-        found, scene = model_frame(view, z_range, CROP_LIMITS_PX[0], step, any_size)
-        return found, scene.light_at_sensor()
+        return model_frame(view, z_range, CROP_LIMITS_PX[0], step, any_size)
 
-    detections, lights = zip(*on_all_cores(search, list(views.values())), strict=True)
+    searched = on_all_cores(search, list(views.values()))
+    detections, lights = zip(
+        *((found, scene.light_at_sensor()) for found, scene in searched), strict=True
+    )
     frames = list(zip(views.values(), detections, strict=True))
     first = frames[0][0]
     templates = [each for each in templates_of(frames) if limits.admits(each.diameter_um)]
