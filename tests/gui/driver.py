@@ -75,6 +75,15 @@ class Driver:
         QTest.keyClick(field, Qt.Key.Key_Return)
         self.settle()
 
+    def choose(self, box, text):
+        """Pick an entry from a list's pop-up."""
+        assert box.isVisible()
+        box.showPopup()
+        box.view().setCurrentIndex(box.model().index(box.findText(text), 0))
+        QTest.keyClick(box.view(), Qt.Key.Key_Return)
+        self.settle()
+        assert box.currentText() == text
+
     def drop(self, *paths):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])

@@ -14,6 +14,9 @@ def test_track_count_and_report(detected, tmp_path):
 
     gui.type(step.amount.native, "150")
     gui.click(step.count_button)
+    assert step.charts.lists["measure"].currentText() == "Cells/mL"
+    gui.choose(step.charts.lists["measure"], "Objects/mL")
+    gui.click(gui.panel.frames.previous_button)  # Turning frames changes no count.
     total = step.table.rowCount() - 1
     expected = gui.state.object_count / (3 * 384 * 448 * 0.25 * 150e-12)
     assert float(step.table.item(total, 1).text().replace(",", "")) == pytest.approx(

@@ -12,9 +12,11 @@ from napari_holo3d.gui.session.editing import Editing
 from napari_holo3d.gui.session.gallery import Gallery
 from napari_holo3d.gui.session.labelling import Labelling
 from napari_holo3d.gui.session.learning import Learning
-from napari_holo3d.gui.session.live import Live
 from napari_holo3d.gui.session.loading import Loading
-from napari_holo3d.gui.session.results import Results
+from napari_holo3d.gui.session.results.charting import Charting
+from napari_holo3d.gui.session.results.counting import Results
+from napari_holo3d.gui.session.results.live import Live
+from napari_holo3d.gui.session.results.samples import Samples
 from napari_holo3d.gui.session.state import State
 
 
@@ -34,12 +36,14 @@ class Session:
         self.learning = Learning(self.state)
         self.labelling = Labelling(self.state, self.learning)
         self.gallery = Gallery(self.state, self.labelling)
-        self.results = Results(self.state)
+        self.samples = Samples(self.state)
+        self.results = Results(self.state, self.samples)
+        self.charting = Charting(self.state, self.results, self.gallery)
         self.live = Live(self.state, self.learning)
 
     def close(self) -> None:
         """Stop the work in the background, keeping what it has done, and close the project."""
-        self.gallery.is_open = False
+        self.gallery.is_open = self.samples.is_open = False
         self.checking.stop()
         self.jobs.close()
         if self.state.project is not None:

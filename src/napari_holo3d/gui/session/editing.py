@@ -23,6 +23,7 @@ from napari_holo3d.progress import Progress
 from napari_holo3d.specs import DetectionLimits
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.detection import editing
+from napari_holo3d.workflows.detection.project_search import detect_project
 from napari_holo3d.workflows.detection.run_search import DetectionSummary, detect_run
 from napari_holo3d.workflows.recordings.runs import Run
 
@@ -97,20 +98,30 @@ class Editing:
 
     def detect(self, all_frames: bool, limits: DetectionLimits | None = None) -> None:
         state = self._state
-
-        def done(summary: DetectionSummary) -> None:
-            self._jobs.say(str(summary), *summary.notes)
-            self.set_tool("select")
-
         with self._jobs.reporting():
             run, range_um = state.need_run(), state.range_um
             indices = None if all_frames else [state.frame_index]
             self._jobs.start(
                 "Detecting",
                 lambda progress: detect_run(run, range_um, indices, progress, limits=limits),
-                done,
+                self._detected,
                 state.refresh,
             )
+
+    def detect_samples(self, limits: DetectionLimits | None = None) -> None:
+        """Search every run of the project, in the range in view."""
+        with self._jobs.reporting():
+            project, range_um = self._state.need_project(), self._state.range_um
+            self._jobs.start(
+                "Detecting",
+                lambda progress: detect_project(project, range_um, progress, limits),
+                self._detected,
+                self._state.refresh,
+            )
+
+    def _detected(self, summary: DetectionSummary) -> None:
+        self._jobs.say(str(summary), *summary.notes)
+        self.set_tool("select")
 
     def add(self, y_px: float, x_px: float) -> None:
         """Add an object at the depth in view."""

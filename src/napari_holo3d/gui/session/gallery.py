@@ -1,7 +1,7 @@
 """The whole project as one list: filtered, sorted, and with thumbnails made on demand."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,7 +42,10 @@ _ROWS_A_READ = 1000
 
 @dataclass(frozen=True)
 class Query:
-    """None lets anything through. `file` is a part of the file's name."""
+    """None lets anything through. `file` is a part of the file's name.
+
+    `picked` are the objects behind a mark on a chart, which `about` describes.
+    """
 
     label: str | None = None
     prediction: str | None = None
@@ -50,6 +53,8 @@ class Query:
     file: str = ""
     diameters_um: tuple[float, float] = (0, 0)
     order: str = ORDERS[0]
+    picked: frozenset[str] | None = None
+    about: str = ""
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         # An object that is too small to measure sorts and filters as the smallest.
@@ -73,6 +78,7 @@ class Gallery:
 
     listed = Signal()
     redrawn = Signal()
+    picked = Signal()
 
     def __init__(self, state: State, labelling: Labelling) -> None:
         self._state, self._labelling, self._jobs = state, labelling, state.jobs
@@ -84,6 +90,7 @@ class Gallery:
         self._stale: set[str] = set()
         self._selecting = False
         state.opened.connect(self.reload)
+        state.project_left.connect(self.clear_pick)
         state.jobs.busy_changed.connect(self._reload_after_job)
         state.objects_changed.connect(self._outdate)
         state.selection_changed.connect(self._stop_leading)
@@ -100,6 +107,15 @@ class Gallery:
     def ask(self, **changes: Any) -> None:
         self.query = replace(self.query, **changes)
         self.reload()
+
+    def pick(self, object_ids: Iterable[str], about: str) -> None:
+        """List exactly these objects, so the other filters go."""
+        self.query = Query(order=self.query.order, picked=frozenset(object_ids), about=about)
+        self.picked.emit()
+        self.reload()
+
+    def clear_pick(self) -> None:
+        self.ask(picked=None, about="")
 
     def reload(self) -> None:
         project, query, current = self._state.project, self.query, self._state.current
@@ -133,7 +149,9 @@ class Gallery:
 
     def _list(self, project: Project, query: Query, like: str | None) -> pd.Index:
         ids = project.object_ids()
-        if query == Query():
+        if query.picked is not None:
+            ids = [each for each in ids if each in query.picked]
+        if query == Query(picked=query.picked, about=query.about):
             return _indexed(ids)
         # In pieces, so that a label never waits long for the database.
         pieces = (

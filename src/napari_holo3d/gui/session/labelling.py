@@ -194,6 +194,7 @@ class Labelling:
             ids = state.need_selection()
             edit(state.need_project(), ids)
             self._edits += 1
+            state.edited.emit()
             if self._jobs.notice.is_error:
                 self._jobs.say("")
             self.skip() if move_on else state.refresh()

@@ -15,14 +15,21 @@ from napari_holo3d.data.store.project import Project, is_project
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.metadata import METADATA_KEY
 from napari_holo3d.gui.session import sources
-from napari_holo3d.gui.session.opening import OpenedProject, open_with_new_crops, reopen_run
+from napari_holo3d.gui.session.opening import (
+    OpenedProject,
+    open_experiment,
+    open_with_new_crops,
+    reopen_run,
+    share_optics,
+)
 from napari_holo3d.gui.session.sources import Source
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import RunSettings
 from napari_holo3d.workflows.recordings import projects
+from napari_holo3d.workflows.recordings.experiments import split_into_runs
 from napari_holo3d.workflows.recordings.recording import Recording
-from napari_holo3d.workflows.recordings.runs import attach_run, converted_depth, split_into_runs
+from napari_holo3d.workflows.recordings.runs import Run, attach_run, converted_depth
 
 
 class Loading:
@@ -81,7 +88,7 @@ class Loading:
             if settings is not None:
                 self.open(settings, "the command line")
             elif stored is not None:
-                self.open(stored, "the project")
+                self.open(stored, "the project", keep=True)
             elif recorded:
                 self.optics_recorded.emit(recorded)
 
@@ -122,11 +129,17 @@ class Loading:
         return project is not None and self.is_waiting and self.folder != project.folder
 
     def open(
-        self, settings: RunSettings, origin: str, crop_px: int | None = None, add: bool = False
+        self,
+        settings: RunSettings,
+        origin: str,
+        crop_px: int | None = None,
+        add: bool = False,
+        keep: bool = False,
     ) -> None:
         """Open the chosen holograms, or give the open ones new settings.
 
-        With `add` they become a run of the open project.
+        With `add` they join the open project. With `keep`, of several runs only the new ones take
+        these settings.
         """
         source, range_um = self.source, self._range_um
         folder = self._state.need_project().folder if add else self.folder
@@ -137,17 +150,32 @@ class Loading:
                 raise InputError("No holograms are chosen: drop them here, or choose a folder.")
             if folder is None:
                 raise InputError("The project needs a folder: choose one.")
-            frames = source.frames
-            if isinstance(frames, Frames) and len(split_into_runs(frames, settings)) > 1:
-                raise InputError("Each folder is a run of its own: open them one at a time.")
+            frames, new_crop_px = source.frames, None if is_project(folder) else crop_px
+            if isinstance(frames, Frames) and len(runs := split_into_runs(frames, settings)) > 1:
+                return self._within(
+                    folder,
+                    lambda project: open_experiment(project, runs, settings, keep, progress),
+                    new_crop_px,
+                )
             recording = Recording(frames, settings, progress)
 
             def attach(project: Project) -> OpenedProject:
                 return open_with_new_crops(attach_run(project, recording, progress), progress)
 
-            return self._within(folder, attach, None if is_project(folder) else crop_px)
+            return self._within(folder, attach, new_crop_px)
 
-        self._jobs.start("Opening", work, lambda opened: self._show(opened, range_um))
+        def done(opened: OpenedProject) -> None:
+            # Of an experiment, the form goes on to stand for the run in view.
+            (self._resume if opened.note else self._show)(opened, range_um)
+
+        self._jobs.start("Opening", work, done)
+
+    def share_optics(self, settings: RunSettings) -> None:
+        """Give every run of the open project these optics."""
+        self._change_runs(
+            "Changing the optics",
+            lambda project, progress: share_optics(project, settings, progress),
+        )
 
     def open_project(
         self, path: Path, run_id: int | None = None, range_um: tuple[float, float] | None = None
@@ -222,6 +250,17 @@ class Loading:
             project.close()
             raise
 
+    def _range_of_others(self, run: Run) -> tuple[float, float] | None:
+        """The range in view, or else the one last searched, of a run with the same instrument."""
+        state, own = self._state, run.recording.settings
+        ranges = [(each.settings, each.z_range_um) for each in run.project.runs.all()]
+        known = [r for s, r in ranges if r and (s.optics, s.geometry) == (own.optics, own.geometry)]
+        if state.run and state.project is run.project and not state.is_range_guessed:
+            shown = state.run.recording.settings
+            if (shown.optics, shown.geometry) == (own.optics, own.geometry):
+                return state.range_um
+        return known[-1] if known else None
+
     def _show(self, opened: OpenedProject, range_um: tuple[float, float] | None) -> None:
         state, project, run = self._state, opened.project, opened.run
         if run is not None:
@@ -231,9 +270,12 @@ class Loading:
                 near, far = sorted(converted_depth(z_um, old, new) for z_um in state.range_um)
                 is_kept = old.geometry.kind == new.geometry.kind and not state.is_range_guessed
                 range_um = (near, far) if is_kept else None
+            else:
+                range_um = range_um or self._range_of_others(run)
         self.folder, self._users_folder, self.is_waiting = project.folder, None, False
         self.run_id = opened.run_id
         self._jobs.say(
+            opened.note,
             opened.problem or " ".join(run.recording.notes if run else ()),
             is_error=bool(opened.problem),
         )

@@ -1,11 +1,17 @@
 """The part of opening a project that is done off the Qt thread."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from napari_holo3d.data.store.project import Project
+from napari_holo3d.data.frames import Frames
+from napari_holo3d.data.store.project import Project, locked
 from napari_holo3d.errors import Cancelled, InputError
 from napari_holo3d.gui.session.sources import Source, first_readable
 from napari_holo3d.progress import Progress
+from napari_holo3d.specs import RunSettings
+from napari_holo3d.wording import counted
+from napari_holo3d.workflows.detection.run_search import add_runs
+from napari_holo3d.workflows.recordings.given_settings import GivenSettings
 from napari_holo3d.workflows.recordings.runs import Run, open_run, renew_crops
 
 
@@ -18,6 +24,7 @@ class OpenedProject:
     run: Run | None = None
     problem: str = ""
     source: Source | None = None
+    note: str = ""
 
 
 def open_with_new_crops(run: Run, progress: Progress) -> OpenedProject:
@@ -28,6 +35,57 @@ def open_with_new_crops(run: Run, progress: Progress) -> OpenedProject:
     except Cancelled:
         return replace(opened, problem="Some crops still have the old optics: press Open again.")
     return opened
+
+
+def open_experiment(
+    project: Project,
+    runs: Mapping[str, Frames],
+    settings: RunSettings,
+    keep: bool,
+    progress: Progress,
+) -> OpenedProject:
+    """Add several runs, and open the first. With `keep`, known ones keep their own settings."""
+    index = project.runs.index
+
+    def given(frames: Frames) -> GivenSettings:
+        is_kept = keep and index.match(index.identify(frames, progress)).run_ids
+        return GivenSettings() if is_kept else GivenSettings.of(settings)
+
+    run_ids, notes = _add(project, {n: (own, given(own)) for n, own in runs.items()}, progress)
+    if not run_ids:
+        raise InputError(" ".join(notes))
+    note = " ".join([f"Opened {counted(len(run_ids), 'run')}.", *notes])
+    return replace(reopen_run(project, run_ids[0], progress), note=note)
+
+
+def share_optics(project: Project, settings: RunSettings, progress: Progress) -> str:
+    """Give every run these optics and this geometry. Each keeps its background."""
+    runs = {
+        each.name: (
+            project.runs.index.frames_of(each.run_id),
+            GivenSettings.of(
+                replace(each.settings, optics=settings.optics, geometry=settings.geometry)
+            ),
+        )
+        for each in project.runs.all()
+        if each.frame_count
+    }
+    run_ids, notes = _add(project, runs, progress)
+    return " ".join([f"Gave these optics to {counted(len(run_ids), 'run')}.", *notes])
+
+
+def _add(
+    project: Project, runs: Mapping[str, tuple[Frames, GivenSettings]], progress: Progress
+) -> tuple[list[int], list[str]]:
+    notes: list[str] = []
+    with locked(project.folder, progress):
+        added, skipped = add_runs(project, runs, None, progress, notes.append)
+        for run_id in added:
+            if len(project.placements.outdated(run_id)):
+                renew_crops(open_run(project, run_id, progress), progress)
+    # The form shows the optics.
+    notes = [each for each in dict.fromkeys(notes) if not each.startswith("Optics:")]
+    return list(added), skipped.notes + notes
 
 
 def reopen_run(project: Project, run_id: int | None, progress: Progress) -> OpenedProject:

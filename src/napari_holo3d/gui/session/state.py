@@ -23,6 +23,7 @@ class State:
     selected : the rows of the selected objects, which need not be in that frame.
     range_um : the depth range as the user gave it. The workflows refuse a reversed one.
     is_range_guessed : whether it is only a guess from the optics, which a found range may replace.
+    edited : unlike `objects_changed`, it stays silent when only the frame in view has turned.
     """
 
     opened = Signal()
@@ -30,6 +31,7 @@ class State:
     frame_changed = Signal()
     range_changed = Signal()
     objects_changed = Signal()
+    edited = Signal()
     selection_changed = Signal()
 
     def __init__(self) -> None:
@@ -88,6 +90,7 @@ class State:
         self.range_changed.emit()
         self.frame_changed.emit()
         self.objects_changed.emit()
+        self.edited.emit()
         self.selection_changed.emit()
         if previous not in (None, project):
             self.project_left.emit(previous)
@@ -146,8 +149,11 @@ class State:
         self._read(object_ids)
         if turned:
             self.frame_changed.emit()
-        if edited or self.counts != old_counts or not self.objects.equals(old_objects):
+        edited, differs = edited or self.counts != old_counts, not self.objects.equals(old_objects)
+        if edited or differs:
             self.objects_changed.emit()
+        if edited or (differs and not turned):
+            self.edited.emit()
         if self.selection != old_selection:
             self.selection_changed.emit()
 

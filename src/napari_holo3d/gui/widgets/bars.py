@@ -17,7 +17,7 @@ from napari_holo3d.gui.widgets.common import (
     text_label,
 )
 
-_ERROR_STYLE = "border-left: 3px solid #e5484d; background: rgba(229, 72, 77, 45); padding: 3px"
+ERROR_STYLE = "border-left: 3px solid #e5484d; background: rgba(229, 72, 77, 45); padding: 3px"
 _MOST_NOTICE_LINES = 6
 _SCROLL_BAR_PX = 20
 
@@ -80,7 +80,7 @@ class StatusBar(QWidget):
 
     def _show_notice(self) -> None:
         self.notice.setText(self._jobs.notice.text)
-        self.notice.setStyleSheet(_ERROR_STYLE if self._jobs.notice.is_error else "")
+        self.notice.setStyleSheet(ERROR_STYLE if self._jobs.notice.is_error else "")
         self._fit_notice()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:

@@ -2,7 +2,7 @@
 
 import html
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from psygnal import SignalInstance
@@ -79,6 +79,14 @@ def combo_box(placeholder: str = "") -> QComboBox:
     box.setMinimumContentsLength(6)
     box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
     return box
+
+
+def offer(box: QComboBox, choices: Iterable[tuple[str, Any]], chosen: Any = None) -> None:
+    """Fill a list with texts and their values. It shows `chosen`, or else the first."""
+    box.clear()
+    for text, value in choices:
+        box.addItem(text, value)
+    box.setCurrentIndex(max(box.findData(chosen), 0) if chosen else 0)
 
 
 def row(*parts: QWidget | str, spacing: int = 4) -> QWidget:

@@ -1,15 +1,23 @@
 """A dock of its own that shows the whole project, with its filters."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QComboBox, QLineEdit, QSizePolicy, QWidget
+from qtpy.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from napari_holo3d.gui.keys import bind_window
 from napari_holo3d.gui.session.gallery import FLAGS, NO_LABEL, ORDERS
 from napari_holo3d.gui.viewer_session import session_of
-from napari_holo3d.gui.widgets.common import button, combo_box, follow, row, stack, text_label
+from napari_holo3d.gui.widgets.common import (
+    button,
+    combo_box,
+    follow,
+    offer,
+    row,
+    stack,
+    text_label,
+)
 from napari_holo3d.gui.widgets.gallery_grid import GalleryGrid
 from napari_holo3d.specs import parse_number
 
@@ -25,10 +33,10 @@ class GalleryPanel(QWidget):
         self.lists = {name: combo_box() for name in ("label", "prediction", "flag", "order")}
         for name, box in self.lists.items():
             box.activated.connect(partial(self._choose, name))
-        _offer(self.lists["flag"], {"Any flag": None} | {name: name for name in FLAGS})
-        _offer(self.lists["order"], {name: name for name in ORDERS})
+        offer(self.lists["flag"], [("Any flag", None), *((name, name) for name in FLAGS)])
+        offer(self.lists["order"], [(name, name) for name in ORDERS])
         self.channel = combo_box()
-        _offer(self.channel, {"Amplitude": 0, "Phase": 1})
+        offer(self.channel, [("Amplitude", 0), ("Phase", 1)])
         self.channel.activated.connect(gallery.set_channel)
         self.file = QLineEdit()
         self.file.setPlaceholderText("File name has…")
@@ -42,10 +50,16 @@ class GalleryPanel(QWidget):
         self.count, self.grid = text_label(wrap=False), GalleryGrid(self.session)
         again = button("List again", gallery.reload, "Filter and sort again, with the new labels")
         filters = row(self.channel, self.file, *self.sizes, again, self.count)
-        stack(self, row(*self.lists.values()), filters, self.grid, margin=2).setStretch(2, 1)
+        self.about = text_label()
+        self.clear_button = button("Show all", gallery.clear_pick, "Leave the chart's selection")
+        self.clear_button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self._pick_row = row(self.clear_button, self.about)
+        lists = row(*self.lists.values())
+        stack(self, lists, filters, self._pick_row, self.grid, margin=2).setStretch(3, 1)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._names: list[str] | None = None
         follow(self._show, gallery.listed, self.session.state.objects_changed)
+        follow(self._clear_filters, gallery.picked, now=False)
 
     def showEvent(self, event: QShowEvent | None) -> None:
         bind_window(self, self._viewer, self.session)
@@ -66,20 +80,24 @@ class GalleryPanel(QWidget):
         if any(field.hasFocus() for field in (self.file, *self.sizes)):
             self.grid.setFocus()
 
+    def _clear_filters(self) -> None:
+        for name in ("label", "prediction", "flag"):
+            self.lists[name].setCurrentIndex(0)
+        for field in (self.file, *self.sizes):
+            field.clear()
+        self.grid.scrollToTop()
+
     def _show(self) -> None:
         state = self.session.state
+        self._pick_row.setVisible(self._gallery.query.picked is not None)
+        self.about.setText(f"From the chart: {self._gallery.query.about}")
         self.lists["order"].setCurrentText(self._gallery.query.order)
         self.count.setText(f"{len(self._gallery.ids)} of {state.object_count}")
         if (names := [each.name for each in state.classes]) != self._names:
             self._names = names
             for kind in ("label", "prediction"):
-                firsts = {f"Any {kind}": None, f"No {kind}": NO_LABEL}
-                _offer(self.lists[kind], firsts | {f"{kind.capitalize()} {n}": n for n in names})
+                firsts = [(f"Any {kind}", None), (f"No {kind}", NO_LABEL)]
+                offer(
+                    self.lists[kind], [*firsts, *((f"{kind.capitalize()} {n}", n) for n in names)]
+                )
             self._gallery.ask(label=None, prediction=None)
-
-
-def _offer(box: QComboBox, choices: dict[str, Any]) -> None:
-    box.clear()
-    for text, value in choices.items():
-        box.addItem(text, value)
-    box.setCurrentIndex(0)

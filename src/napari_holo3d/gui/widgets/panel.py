@@ -12,6 +12,7 @@ from napari_holo3d.gui.viewer_session import session_of
 from napari_holo3d.gui.widgets.bars import FrameBar, StatusBar, scrolling
 from napari_holo3d.gui.widgets.common import Step, follow, stack
 from napari_holo3d.gui.widgets.gallery import GalleryPanel
+from napari_holo3d.gui.widgets.sample_window import SampleWindow
 from napari_holo3d.gui.widgets.steps.classify import ClassifyStep
 from napari_holo3d.gui.widgets.steps.depth import DepthStep
 from napari_holo3d.gui.widgets.steps.label import LabelStep
@@ -33,12 +34,13 @@ class Holo3DPanel(QWidget):
         super().__init__()
         self._viewer = napari_viewer
         session = self.session = session_of(napari_viewer)
-        self.load_step = LoadStep(session, napari_viewer)
+        self.load_step = LoadStep(session, napari_viewer, self.show_samples)
         self.depth_step = DepthStep(session)
         self.objects_step = ObjectsStep(session)
         self.label_step = LabelStep(session, self.show_gallery)
         self.classify_step = ClassifyStep(session)
-        self.results_step = ResultsStep(session)
+        self.results_step = ResultsStep(session, self.show_samples)
+        self.sample_window: SampleWindow | None = None
         self._steps: dict[Step, str] = {
             self.load_step: "Load",
             self.depth_step: "Depth",
@@ -57,10 +59,19 @@ class Holo3DPanel(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setAcceptDrops(True)
         follow(self._go_to_load, session.loading.chosen)
+        follow(self.show_gallery, session.gallery.picked, now=False)
         follow(self._lead_on, session.state.opened)
 
     def go_to(self, step: Step) -> None:
         self.tabs.setCurrentIndex(list(self._steps).index(step))
+
+    def show_samples(self) -> None:
+        """Open the table of samples in a window."""
+        if self.sample_window is None:
+            self.sample_window = SampleWindow(self.session, self)
+        self.sample_window.show()
+        self.sample_window.raise_()
+        self.sample_window.activateWindow()
 
     def show_gallery(self) -> QWidget:
         """Dock the gallery under the canvas, or show it again."""

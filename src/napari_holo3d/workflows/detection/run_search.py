@@ -1,6 +1,6 @@
 """Find, focus and crop the objects of a run, a frame at a time and resumably."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
@@ -20,6 +20,7 @@ from napari_holo3d.workflows.detection.frame_search import search_frames
 from napari_holo3d.workflows.detection.run_recovery import recovery_of, search_method
 from napari_holo3d.workflows.detection.still_objects import background_note
 from napari_holo3d.workflows.recordings.cutting import placed
+from napari_holo3d.workflows.recordings.experiments import split_into_runs
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
 from napari_holo3d.workflows.recordings.runs import (
     Run,
@@ -27,7 +28,6 @@ from napari_holo3d.workflows.recordings.runs import (
     change_limits,
     open_run,
     renew_crops,
-    split_into_runs,
 )
 
 
@@ -74,9 +74,9 @@ def detect_frames(
 ) -> DetectionSummary:
     """Find, focus and crop the objects in frames, and store them in a project.
 
-    Each folder is a run, with its own background and flow. Only these frames are searched, even
-    where they join a longer run. Called again, it goes on where it stopped, and keeps people's
-    edits.
+    Each folder, stack or video is a run, with its own background and flow, and at first a sample of
+    its own. Only these frames are searched, even where they join a longer run. Called again, it
+    goes on where it stopped, and keeps people's edits.
 
     Parameters
     ----------
@@ -114,22 +114,12 @@ def detect_frames(
     >>> summary.searched, summary.skipped
     (8, 0)
     """
-    summary, z_range = DetectionSummary(), DepthRange.of(z_range_um)
-    given = GivenSettings.of(settings, limits)
+    z_range, given = DepthRange.of(z_range_um), GivenSettings.of(settings, limits)
     notes: list[str] = []
-    wanted: dict[int, frozenset[str | None]] = {}
     with locked(project.folder, progress):
         # All are taken in first, so that a job that is stopped knows how much it has left.
-        for own in (runs := split_into_runs(frames, given)):
-            try:
-                taken = add_to_run(project, own, given, z_range, progress, tell or notes.append)
-            except UnreadableFrameError as error:
-                if len(runs) == 1:
-                    raise
-                summary += DetectionSummary(skipped=len(own), notes=[f"Skipped a folder: {error}"])
-                continue
-            assert taken is not None
-            wanted[taken.run_id] = wanted.get(taken.run_id, frozenset()) | taken.digests
+        runs = {name: (own, given) for name, own in split_into_runs(frames, given).items()}
+        wanted, summary = add_runs(project, runs, z_range, progress, tell or notes.append)
         for record in project.runs.all():
             if record.run_id in wanted and record.frame_count:
                 run = open_run(project, record.run_id, progress)
@@ -138,6 +128,29 @@ def detect_frames(
                 indices = [index for index, digest in firsts if digest in wanted[run.run_id]]
                 summary += detect_run(run, z_range, indices, progress, scheduler)
     return replace(summary, notes=list(dict.fromkeys(notes + summary.notes)))
+
+
+def add_runs(
+    project: Project,
+    runs: Mapping[str, tuple[Frames, GivenSettings]],
+    z_range: DepthRange | None,
+    progress: Progress,
+    tell: Callable[[str], None],
+) -> tuple[dict[int, frozenset[str | None]], DetectionSummary]:
+    """Add named runs to a locked project. It gives each one's digests, and what was unreadable."""
+    added: dict[int, frozenset[str | None]] = {}
+    summary = DetectionSummary()
+    for name, (own, given) in runs.items():
+        try:
+            taken = add_to_run(project, own, given, z_range, progress, tell, name=name)
+        except UnreadableFrameError as error:
+            if len(runs) == 1:
+                raise
+            summary += DetectionSummary(skipped=len(own), notes=[f"Skipped a folder: {error}"])
+            continue
+        assert taken is not None
+        added[taken.run_id] = added.get(taken.run_id, frozenset()) | taken.digests
+    return added, summary
 
 
 def detect_run(

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QWidget
 from napari_holo3d.data.formats import SUFFIXES
 from napari_holo3d.gui.widgets.common import plain_tooltip, stack
 from napari_holo3d.gui.widgets.forms.parts import choice_list, form
-from napari_holo3d.specs import RunSettings, Sample
+from napari_holo3d.specs import RunSettings, SampleMotion
 
 IMAGE_FILTER = f"Holograms ({' '.join('*' + suffix for suffix in SUFFIXES)})"
 
@@ -34,7 +34,7 @@ class BackgroundForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.files: tuple[str, ...] = ()
-        self.sample: Sample = "flowing"
+        self.sample: SampleMotion = "flowing"
         self.choice = choice_list("Background", self._choices)
         # Unlike magicgui's `changed`, this fires when files are chosen for a second time.
         self.choice.native.activated.connect(self._choose)

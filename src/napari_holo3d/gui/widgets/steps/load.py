@@ -1,5 +1,6 @@
 """Load: the holograms, their optics and background, and the project that keeps the work."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,11 +33,15 @@ if TYPE_CHECKING:
 
 
 class LoadStep(Step):
-    def __init__(self, session: Session, viewer: "ViewerModel") -> None:
+    def __init__(
+        self, session: Session, viewer: "ViewerModel", show_samples: Callable[[], object]
+    ) -> None:
         super().__init__(session)
         self._viewer, self._loading = viewer, session.loading
         self.files_button = button("Files…", self._choose_files, "Choose holograms or stacks")
-        self.folder_button = button("Folder…", self._choose_folder, "Choose a folder of holograms")
+        self.folder_button = button(
+            "Folder…", self._choose_folder, "Choose a folder of holograms, or a folder of samples"
+        )
         self.layer_button = QPushButton("Layer")
         self.layer_button.setToolTip("Take the frames of an open Image layer")
         self.layer_menu = QMenu(self.layer_button)
@@ -49,8 +54,9 @@ class LoadStep(Step):
         self.source_label = text_label()
         self.runs = combo_box()
         self.runs.activated.connect(self._choose_run)
-        self.remove_button = button("Remove run…", self._remove_run, "Take it out of the project")
-        self._run_row = row("Run", self.runs, self.remove_button)
+        self.remove_button = button("Remove…", self._remove_run, "Take this run out of the project")
+        self.samples_button = button("Samples…", show_samples, "Names, volumes and factors")
+        self._run_row = row("Run", self.runs, self.samples_button, self.remove_button)
         self.optics, self.background = OpticsForm(session, self._settings), BackgroundForm()
         self.geometry_form = GeometryForm()
         self.optics.source_picked.connect(self.geometry_form.show_geometry)
@@ -59,6 +65,9 @@ class LoadStep(Step):
         self.folder.textEdited.connect(self._type_folder)
         self.open_button = button("Open", self._open)
         self.add_button = button("Add to the open project", lambda: self._open(add=True))
+        self.share_button = button(
+            "Use for all runs", self._share, "Give every run these optics and this geometry"
+        )
         self.fill(
             heading("Holograms"),
             self._pickers,
@@ -70,12 +79,12 @@ class LoadStep(Step):
             self.background,
             row("Project", self.folder, button("Browse…", self._browse_for_folder)),
             self._rare_settings(),
-            row(self.open_button, self.add_button),
+            row(self.open_button, self.add_button, self.share_button),
         )
         self.set_hint("")
-        follow(self._show_source, self._loading.source_changed, session.jobs.busy_changed)
         follow(self._show_settings, self._loading.settings_changed)
         follow(self._show_project, session.state.opened)
+        follow(self._show_source, self._loading.source_changed, session.jobs.busy_changed)
 
     def _rare_settings(self) -> QWidget:
         self.level = QLineEdit()
@@ -114,6 +123,10 @@ class LoadStep(Step):
     def _open(self, add: bool = False) -> None:
         with self.session.jobs.reporting():
             self._loading.open(self._settings(), self.optics.origin, self.crop_px.value(), add)
+
+    def _share(self) -> None:
+        with self.session.jobs.reporting():
+            self._loading.share_optics(self._settings())
 
     def _choose_files(self) -> None:
         names, _ = getopenfilenames(self, "Choose holograms", filters=IMAGE_FILTER)
@@ -181,6 +194,8 @@ class LoadStep(Step):
         # Under the name of newly chosen holograms, it would seem to remove those.
         self.remove_button.setEnabled(not self._loading.is_waiting)
         self.add_button.setVisible(can_add)
+        self.share_button.setVisible(self.runs.count() > 1 and not self._loading.is_waiting)
+        self.share_button.setEnabled(not busy)
         self.add_button.setToolTip(plain_tooltip(str(project.folder) if project else ""))
         for widget in (self._pickers, self._run_row, self.open_button, self.add_button):
             widget.setEnabled(not busy)

@@ -31,6 +31,12 @@ class ObjectsStep(Step):
         keeps = "Labelled and corrected objects stay as they are"
         self.detect_frame_button = button("This frame", partial(self._detect, False), keeps)
         self.detect_all_button = button("All frames", partial(self._detect, True), keeps)
+        self.detect_samples_button = button(
+            "All samples", self._detect_samples, f"With this range and these limits. {keeps}"
+        )
+        self._detect_row = row(
+            self.detect_frame_button, self.detect_all_button, self.detect_samples_button
+        )
         self.count_label = text_label()
         self.tool_buttons = {
             tool: button(text, partial(editing.set_tool, tool), tooltip)
@@ -51,7 +57,7 @@ class ObjectsStep(Step):
             heading("Detect"),
             self.range,
             self.limits,
-            row(self.detect_frame_button, self.detect_all_button),
+            self._detect_row,
             self.count_label,
             heading("Correct"),
             row(*self.tool_buttons.values()),
@@ -59,6 +65,7 @@ class ObjectsStep(Step):
             self.depth_control,
             row(self.autofocus_button, self.volume_button, self.delete_button, self.undo_button),
         )
+        follow(self._show_runs, state.opened)
         follow(self._show_tool, editing.tool_changed)
         follow(
             self._show,
@@ -72,6 +79,16 @@ class ObjectsStep(Step):
         with self.session.jobs.reporting():
             self.session.editing.detect(all_frames, self.limits.limits())
 
+    def _detect_samples(self) -> None:
+        with self.session.jobs.reporting():
+            self.session.editing.detect_samples(self.limits.limits())
+
+    def _show_runs(self) -> None:
+        project = self.session.state.project
+        runs = [each for each in project.runs.all() if each.frame_count] if project else []
+        self.detect_samples_button.setVisible(len(runs) > 1)
+        self.detect_all_button.setText("This run" if len(runs) > 1 else "All frames")
+
     def _show_tool(self) -> None:
         for tool, each in self.tool_buttons.items():
             each.setChecked(tool == self.session.editing.tool)
@@ -79,8 +96,7 @@ class ObjectsStep(Step):
     def _show(self) -> None:
         state = self.session.state
         self.set_hint("" if state.run else "Open holograms under Load first.")
-        self.detect_frame_button.setEnabled(not self.session.jobs.busy)
-        self.detect_all_button.setEnabled(not self.session.jobs.busy)
+        self._detect_row.setEnabled(not self.session.jobs.busy)
         self.count_label.setText(
             f"{len(state.objects)} in this frame, {state.object_count} in the project."
             if state.object_count

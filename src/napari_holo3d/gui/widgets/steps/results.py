@@ -1,46 +1,44 @@
 """Results: track, count, and write the report."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
-from magicgui.widgets import ComboBox, Container, LineEdit
+from magicgui.widgets import ComboBox, LineEdit
 from qtpy.compat import getexistingdirectory
-from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
-from napari_holo3d.analysis.concentrations import significant_figures
+from napari_holo3d.data.store.classes import TOTAL
 from napari_holo3d.gui.session import Session
-from napari_holo3d.gui.widgets.common import Step, button, follow, row, text_label
-from napari_holo3d.gui.widgets.live_view import LiveView
+from napari_holo3d.gui.widgets.common import Step, button, follow, row, stack, text_label
+from napari_holo3d.gui.widgets.results.charts import ChartView
+from napari_holo3d.gui.widgets.results.live_view import LiveView
+from napari_holo3d.gui.widgets.results.tables import ResultTable
 from napari_holo3d.specs import Sampling, parse_number
+from napari_holo3d.wording import listed
 
 _VOLUMES = [("Chamber depth (µm)", "chamber_depth_um"), ("Pumped volume (mL)", "pumped_ml")]
-_MEASURES = [
-    ("Objects/mL", "per_ml"),
-    ("Cells/mL", "cells_per_ml"),
-    ("Objects/mL, corrected", "corrected_per_ml"),
-    ("Cells/mL, corrected", "corrected_cells_per_ml"),
-]
 
 
 class ResultsStep(Step):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, show_samples: Callable[[], object]) -> None:
         super().__init__(session)
-        self.kind = ComboBox(choices=_VOLUMES, label="Volume from")
-        self.amount = LineEdit(label="Depth or volume")
-        self.dilution = LineEdit(
-            value="1", label="Dilution", tooltip="How many times it was diluted"
-        )
-        self.frame_rate = LineEdit(label="Frames a second", tooltip="For the tracks' speeds")
+        self.kind, self.amount = ComboBox(choices=_VOLUMES), LineEdit()
+        self.dilution = LineEdit(value="1", tooltip="How many times it was diluted")
+        self.frame_rate = LineEdit(tooltip="For the tracks' speeds")
         self.frame_rate.native.setPlaceholderText("optional")
-        self.measure = ComboBox(choices=_MEASURES, label="Show")
-        self.measure.changed.connect(self._show_counts)
         self.kind.changed.connect(self._clear_amount)
         for field in (self.amount, self.dilution):
             field.changed.connect(session.results.forget)
-        self._form = Container(
-            widgets=[self.kind, self.amount, self.dilution, self.frame_rate, self.measure]
+        self.samples_button = button("Samples…", show_samples, "Each sample's own values")
+        self.samples_button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self._form = QWidget()
+        stack(
+            self._form,
+            row(text_label("For samples with none of their own:"), self.samples_button),
+            row(self.kind.native, self.amount.native),
+            row("Dilution", self.dilution.native, "Frames a second", self.frame_rate.native),
         )
-        self._form.margins = (0, 0, 0, 0)
         self.track_button = button("Track", self._track, "Follow objects through the run")
         self.count_button = button("Count", self._count)
         self.report_button = button("Report…", self._report, "An HTML page, and the table as CSV")
@@ -48,16 +46,20 @@ class ResultsStep(Step):
             "Live", self._toggle_live, "Count frames as the camera writes them"
         )
         self.live_view = LiveView(session)
-        self.table, self.method = QTableWidget(0, 3), text_label()
-        self.table.setHorizontalHeaderLabels(["Count", "Value", "95% interval"])
-        self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.table.setMinimumHeight(250)
-        for header in (self.table.horizontalHeader(), self.table.verticalHeader()):
-            assert header is not None
-            header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.charts, self.method = ChartView(session), text_label()
+        self.growth_table, self.growth_note, self.table = ResultTable(), text_label(), ResultTable()
         self._buttons = self.track_button, self.count_button, self.report_button
         buttons = row(*self._buttons, self.live_button)
-        self.fill(self._form.native, buttons, self.live_view, self.table, self.method)
+        self.fill(
+            self._form,
+            buttons,
+            self.live_view,
+            self.charts,
+            self.growth_table,
+            self.growth_note,
+            self.table,
+            self.method,
+        )
         follow(
             self._show,
             session.state.objects_changed,
@@ -65,7 +67,7 @@ class ResultsStep(Step):
             session.live.changed,
         )
         follow(self._show_sampling, session.state.opened)
-        follow(self._show_counts, session.results.counted, session.live.changed)
+        follow(self._show_counts, session.charting.changed, session.live.changed)
 
     def _sampling(self) -> Sampling:
         dilution = parse_number(self.dilution.value, "The dilution")
@@ -103,7 +105,7 @@ class ResultsStep(Step):
         self.set_hint("" if state.object_count or state.run else "Open holograms under Load first.")
         for each in self._buttons:
             each.setEnabled(not state.jobs.busy)
-        self._form.native.setVisible(not is_live)
+        self._form.setVisible(not is_live)
         self.live_button.setText("Stop" if is_live else "Live")
         self.live_button.setEnabled(is_live or bool(state.run and not state.jobs.busy))
 
@@ -116,20 +118,30 @@ class ResultsStep(Step):
             self.frame_rate.value = str(sampling.frame_rate_hz or "")
 
     def _show_counts(self) -> None:
-        live, name = self.session.live, self.measure.value
-        counts = (
-            live.latest.counts if live.is_running and live.latest else self.session.results.counts
-        )
-        rows = counts.summary.to_dict("records") if counts else []
-        self.method.setText(counts.method if counts else "Give the volume, then press Count.")
-        self.table.setRowCount(len(rows))
-        self.table.setVerticalHeaderLabels([each["class"] for each in rows])
-        for line, each in enumerate(rows):
-            texts = [str(each["count"]), "", ""]
-            if pd.notna(each.get(name)):
-                value, low, high = (
-                    significant_figures(each[name + end]) for end in ("", "_low", "_high")
-                )
-                texts[1:] = value, f"{low} to {high}"
-            for column, text in enumerate(texts):
-                self.table.setItem(line, column, QTableWidgetItem(text))
+        live, charting = self.session.live, self.session.charting
+        counts, choice = None if live.is_running else charting.counts, charting.choice
+        self.charts.setVisible(counts is not None)
+        self._show_growth(charting.growth if counts else charting.growth[:0])
+        if live.is_running and live.latest:
+            self.table.show_counts(live.latest.summary, "per_ml")
+            self.method.setText(live.latest.counts.method)
+        elif counts is None:
+            self.table.show_rows([], [])
+            self.method.setText("" if live.is_running else "Give the volume, then press Count.")
+        elif choice.sample is None:
+            self.table.show_counts(counts.summary, choice.measure)
+            self.method.setText(counts.method)
+        else:
+            own, summary = counts.samples[choice.sample], counts.summary
+            self.table.show_counts(summary[summary["sample"] == choice.sample], choice.measure)
+            self.method.setText(" ".join([own.method, *own.faults, *own.checks]))
+
+    def _show_growth(self, rates: pd.DataFrame) -> None:
+        totals = rates[rates["class"] == TOTAL] if len(rates) else rates
+        self.growth_table.show_growth(totals)
+        self.growth_note.setVisible(len(totals) > 0)
+        if len(totals):
+            text = "Of all classes together, with 95% intervals."
+            if bent := totals.treatment[~totals.is_exponential].tolist():
+                text += f" Not exponential, so the rate is only a mean: {listed(bent)}."
+            self.growth_note.setText(text)

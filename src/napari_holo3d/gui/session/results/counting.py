@@ -6,6 +6,8 @@ import pandas as pd
 from psygnal import Signal
 
 from napari_holo3d.data.files import unused_path
+from napari_holo3d.errors import InputError
+from napari_holo3d.gui.session.results.samples import Samples
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.progress import Progress
 from napari_holo3d.specs import Sampling
@@ -19,10 +21,12 @@ class Results:
     counted = Signal()
     tracked = Signal(pd.DataFrame)
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, samples: Samples) -> None:
         self._state, self._jobs = state, state.jobs
         self.counts: Counts | None = None
-        state.objects_changed.connect(self.forget)
+        self._is_outdated = False
+        state.edited.connect(self.forget)
+        samples.stored.connect(self._outdate)
 
     def track(self, sampling: Sampling | None = None) -> None:
         """Link the views of each object. The project keeps `sampling`, for its frame rate."""
@@ -58,11 +62,18 @@ class Results:
                 return counts
 
             def done(counts: Counts) -> None:
+                if self._is_outdated:
+                    raise InputError("The samples changed during the count: count again.")
                 self.counts = counts
                 self.counted.emit()
                 self._jobs.say(f"Saved the report in {folder}." * bool(folder), *counts.notes)
 
-            self._jobs.start("Counting", work, done)
+            if self._jobs.start("Counting", work, done):
+                self._is_outdated = False
+
+    def _outdate(self) -> None:
+        self._is_outdated = True
+        self.forget()
 
     def forget(self) -> None:
         if self.counts is not None:

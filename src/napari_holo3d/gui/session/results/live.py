@@ -67,10 +67,10 @@ class Live:
         self._stopping.set()
 
     def _take(self, update: LiveUpdate) -> None:
-        total, self.latest = update.counts.summary.iloc[-1], update
+        total, self.latest = update.summary.iloc[-1], update
         if total.per_ml >= 0:
             self.history.append(
-                (len(update.run.frame_ids), total.per_ml, total.per_ml_low, total.per_ml_high)
+                (update.counts.frames, total.per_ml, total.per_ml_low, total.per_ml_high)
             )
         self._state.show_newest(update.run)
         self.changed.emit()

@@ -27,10 +27,8 @@ class LiveView(QWidget):
         if latest is None:
             self.headline.setText("Searching the frames that are there…")
             return
-        total = latest.counts.summary.iloc[-1]
-        text = (
-            f"{counted(total['count'], 'object')} in {counted(len(latest.run.frame_ids), 'frame')}"
-        )
+        total = latest.summary.iloc[-1]
+        text = f"{counted(total['count'], 'object')} in {counted(latest.counts.frames, 'frame')}"
         if total.per_ml >= 0:
             value, low, high = map(significant_figures, history[-1][1:])
             self.headline.setText(f"{text}: {value} a mL ({low} to {high}).")
@@ -40,4 +38,4 @@ class LiveView(QWidget):
                 [Curve(frames, *each) for each in zip(lines, colours, strict=True)]
             )
         else:
-            self.headline.setText(f"{text}. {latest.counts.notes[0]}")
+            self.headline.setText(f"{text}. {' '.join(latest.counts.faults)}")

@@ -1,0 +1,1 @@
+"""The Results step: the samples, their counts and charts, and counting live."""

@@ -1,0 +1,1 @@
+"""The parts of the Results step: its charts, its tables, and the live count."""
