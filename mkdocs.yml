@@ -29,6 +29,7 @@ nav:
       - labelling.md
       - classifiers.md
       - counting.md
+      - samples.md
   - Methods and results:
       - focus-and-detection.md
       - geometries.md

@@ -18,7 +18,7 @@ PAGES = "".join(
 ENTRIES = dict(re.findall(r"^::: (\S+)(?:\s+options:\s+members: \[(.*)\])?", PAGES, re.MULTILINE))
 # Jobs hand these back, and the jobs' own examples show them.
 RESULTS = re.compile(
-    r"\w+Summary|Advice|BeadCalibration|Check|Counts|Evaluation|FrameFocus|Run|Training"
+    r"\w+Summary|Advice|BeadCalibration|Check|(Sample)?Counts|Evaluation|FrameFocus|Run|Training"
 )
 
 

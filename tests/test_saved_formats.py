@@ -28,6 +28,8 @@ def test_a_saved_project_and_model_open_whole(saved, tmp_path):
         confidence = model.predict(batch.images, batch.optics).max(1)
         np.testing.assert_allclose(confidence, expected.confidence, atol=1e-3)
         assert project.sampling == Sampling(chamber_depth_um=90, dilution=2)
+        (sample,) = project.samples.all()
+        assert set(project.objects["sample"].dropna()) == {sample.name}
         assert sorted(project.labels.history().label) == ["4TRC", "debris", "speck"]
         assert len(open_run(project, 1).recording) == 2
         assert project.undo().action == "refocus"

@@ -13,7 +13,7 @@ from .optics.propagation.angular_spectrum import propagate
 from .optics.reconstruction.refocuser import Refocuser
 from .optics.reconstruction.twin_image import twin_free_field
 from .optics.reconstruction.unwrapping import unwrap_phase
-from .specs import DetectionLimits, Optics, RunSettings, Sampling
+from .specs import DetectionLimits, Optics, RunSettings, Sample, Sampling
 from .workflows.counting.random_sample import draw_sample
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Project",
     "Refocuser",
     "RunSettings",
+    "Sample",
     "Sampling",
     "all_in_focus",
     "autofocus",

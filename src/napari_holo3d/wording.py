@@ -1,11 +1,17 @@
 """Numbers in sentences."""
 
 import math
+from collections.abc import Sequence
 
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 frame" or "2 frames"."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Such as "a, b and 7 more"."""
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def size_phrase(length_um: float, unresolved: bool = False) -> str:

@@ -14,7 +14,7 @@ CONFUSION = 0.7 * np.eye(7) + 0.2 * np.eye(7)[[0, 0, 1, 2, 3, 0, 2]] + 0.1 / 7
 @pytest.mark.parametrize("count", [0, 1, 7, 300])
 def test_with_no_recurrence_the_interval_is_the_exact_poisson_one(count):
     exact = np.nan_to_num(stats.chi2.ppf([0.025, 0.975], [2 * count, 2 * count + 2]) / 2)
-    np.testing.assert_allclose(weighted_count(np.ones(count), 1.0), [count, *exact])
+    np.testing.assert_allclose(weighted_count(count, count, 1.0), [count, *exact])
 
 
 def test_intervals_cover_the_truth_and_the_correction_removes_the_bias(monkeypatch):
@@ -26,11 +26,13 @@ def test_intervals_cover_the_truth_and_the_correction_removes_the_bias(monkeypat
         labels, predictions, views, sampled = classified_events(rng, MIXTURE, CONFUSION, 800, 200)
         spread = dispersion(rng.integers(0, 400, len(views)), np.arange(len(views)), views, 400)
         parts = views[labels == 6], views
-        plain.append([weighted_count(part, views.mean(), spread) for part in parts])
-        confusion = np.zeros((7, 7))
+        plain.append(
+            [weighted_count(part.sum(), part @ part, views.mean(), spread) for part in parts]
+        )
+        confusion, worths = np.zeros((7, 7)), np.c_[np.eye(7), np.ones(7)]
         np.add.at(confusion, (predictions[sampled], labels[sampled]), 1)
         corrected.append(
-            corrected_counts(views, predictions, confusion, np.c_[np.eye(7), np.ones(7)], spread)
+            np.transpose(corrected_counts(views, predictions, confusion, worths, spread))
         )
         as_classified.append(np.bincount(predictions, views, 7) / views.sum())
 
@@ -47,6 +49,15 @@ def test_intervals_cover_the_truth_and_the_correction_removes_the_bias(monkeypat
     assert covers.min() >= 0.93
     assert covers[[1, -1]].max() <= 0.98
     assert after < before / 2
+
+
+def test_one_random_sample_corrects_samples_of_opposite_mixtures():
+    """With a classifier that is 90% right, the project's shares would make 95% into 79%."""
+    confusion, own = np.array([[900.0, 100], [100, 900]]), np.repeat([0, 1], [8600, 1400])
+    estimate = corrected_counts(np.ones(len(own)), own, confusion, np.eye(2), 1, [1400, 8600])
+    np.testing.assert_allclose(estimate.value, [9500, 500], atol=5)
+    assert (estimate.low < [9500, 500]).all()
+    assert (estimate.high > [9500, 500]).all()
 
 
 def test_objects_that_recur_unnoticed_widen_the_interval():

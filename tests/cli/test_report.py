@@ -10,7 +10,7 @@ from scipy.stats import chi2
 
 from discs import OPTICS, PAIR, SHAPE, drifting, hologram, write_frames
 from napari_holo3d import Project, open_frames
-from napari_holo3d.specs import ObjectClass, RunSettings, Sampling
+from napari_holo3d.specs import ObjectClass, RunSettings, Sample, Sampling
 from napari_holo3d.workflows.counting.counts import count_project
 from napari_holo3d.workflows.recordings.recording import Recording
 from napari_holo3d.workflows.recordings.runs import attach_run
@@ -106,6 +106,7 @@ def test_folders_that_wait_to_be_searched_are_no_part_of_the_volume(holo3d):
         for name, own in (("b", frames[4:8]), ("c", frames[8:])):
             opened = open_frames(write_frames(Path(name), own))
             attach_run(project, Recording(opened, RunSettings(OPTICS)))
+        project.samples.set([Sample("all", ("a", "b", "c"))])
         summary = count_project(project, Sampling(pumped_ml=3)).summary
     assert summary.iloc[-1][["count", "per_ml"]].tolist() == [4, pytest.approx(4)]
 
@@ -187,6 +188,8 @@ def test_moved_frames_count_once_and_their_namesakes_anew(holo3d):
     assert total(holo3d)["count"] == 3
     shutil.rmtree("moved")
     holo3d(f"detect {write_frames(Path('next'), frames[3:])} {DETECT}")
+    Path("sheet.csv").write_text("folder,sample\nnext,run")
+    holo3d("samples q sheet.csv")
     assert total(holo3d)["count"] == 6
     holo3d(f"detect {write_frames(Path('next'), [frame[:180] for frame in frames[3:]])} {DETECT}")
     holo3d(f"detect {Path('next').rename('last')} {DETECT}")

@@ -1,4 +1,19 @@
-"""The summary table: counts and concentrations by class."""
+"""Counts and concentrations, by sample and class, and by size.
+
+Both tables are made from `events`, which has a row for each independent object, or for each class
+that its views were given:
+
+- `event`, its `sample`, its class `name`, and `found`, which is how many times it counts;
+- the means of its views' `cells`, `biovolume_um3` and `diameter_um`, the share of them that are
+  `unfamiliar`, and the `withheld_cells` that those would have;
+- `chance`, its recovery, and `doubt`, the relative error in that, if they are measured;
+- the same in all of an event's rows: its `label` and `prediction` if any; `flagged` if the model
+  found it unfamiliar; `sampled` if it is labelled, new to the model and drawn at random; and
+  `settled` if that random sample does not stand for it, so that its own label counts.
+
+`volumes` has a row for each sample, by its name: `volume_ml`, before any dilution, which is NaN
+where concentrations are withheld, and the `dispersion` of its counts.
+"""
 
 from collections.abc import Sequence
 
@@ -10,68 +25,78 @@ from napari_holo3d.data.store.classes import TOTAL, UNCLASSIFIED, check_class_na
 from napari_holo3d.specs import ObjectClass
 
 LEAST_SAMPLE = 30
+# Each bin of diameter then holds spheres of twice the volume of the last.
+BINS_AN_OCTAVE = 3
+
+_WEIGHED = ["weight", "cells", "possible_cells", "biovolume_um3"]
 
 
 def summary_table(
-    events: pd.DataFrame,
-    classes: Sequence[ObjectClass],
-    volume_ml: float | None,
-    dispersion: float = 1,
+    events: pd.DataFrame, classes: Sequence[ObjectClass], volumes: pd.DataFrame
 ) -> pd.DataFrame:
-    """A row a class, then `total`. Without a volume the concentrations are empty.
-
-    `events` has a row for each independent object, or for each class that its views were given:
-    `event`, its `weight`, its `name` and `cells`, the share of its views that are `unfamiliar`, and
-    the `withheld_cells` that those would have. `chance` is its recovery and `doubt` the relative
-    error in that, if they are measured. The rest are the same in all of an event's rows:
-    its `label` and `prediction` if any; `flagged` if the model found it unfamiliar; `sampled` if it
-    is labelled, new to the model and drawn at random; and `settled` if that sample does not stand
-    for it, so that its own label counts.
-    """
+    """For each sample, a row a class, then `total`."""
     check_class_names(each.name for each in classes)
-    per_ml = 1 / volume_ml if volume_ml else np.nan
-    # Each object that was found stands for those like it that were not (Horvitz and Thompson).
-    events = events.assign(
-        found=events.weight, weight=events.weight / events.chance.fillna(1).clip(lower=0.01)
+    events, cells_of = _weighed(events), {each.name: each.cells for each in classes}
+    rows = pd.MultiIndex.from_product([volumes.index, [*cells_of, UNCLASSIFIED, TOTAL]])
+    sums = _sums(events, []).reindex(rows, fill_value=0)
+    samples, names = (rows.get_level_values(level) for level in (0, 1))
+    whole, water = sums[names == TOTAL].droplevel(1).loc[samples], volumes.loc[samples]
+    whole = whole.set_axis(rows)
+    typical = (whole.weight / whole.events).fillna(1)
+
+    def per_ml(column: str, each: pd.Series | float) -> Estimate:
+        return _concentration(sums, column, typical * each, water)
+
+    cells_each = pd.Series(names.map(cells_of), rows, float)
+    cells_each = cells_each.fillna((sums.cells / sums.weight.clip(lower=1)).clip(lower=1))
+    # Unfamiliar objects may yet be what they were taken for.
+    cells = per_ml("cells", cells_each)._replace(high=per_ml("possible_cells", cells_each).high)
+    size_um3 = (sums.biovolume_um3 / sums.weight).fillna(whole.biovolume_um3 / whole.weight)
+    counts = pd.DataFrame(
+        {
+            "class": names,
+            "count": sums.found.round().astype(int),
+            "independent_objects": sums.events,
+        }
+        | per_ml("weight", 1).columns("per_ml")
+        | cells.times(np.where(sums.unnamed, np.nan, 1)).columns("cells_per_ml")
     )
-    typical = events.groupby("event").weight.sum().mean() if len(events) else 1.0
-    cells_of = {each.name: each.cells for each in classes}
-    parts = {name: events[events.name == name] for name in cells_of}
-    if events.name.isna().any():
-        parts[UNCLASSIFIED] = events[events.name.isna()]
-    rows = []
-    for name, part in [*parts.items(), (TOTAL, events)]:
-        weights, cells, withheld = (
-            each.groupby(part.event).sum().to_numpy(float)
-            for each in (part.weight, part.weight * part.cells, part.weight * part.withheld_cells)
+    further = pd.DataFrame(
+        {
+            "unfamiliar": sums.unfamiliar.round().astype(int),
+            "recovery": (sums.found / sums.weight).mask(sums.unmeasured > 0),
+        }
+        | per_ml("biovolume_um3", size_um3).columns("biovolume_um3_per_ml")
+    )
+    table = counts.join(_corrected(events, classes, volumes)).join(further).assign(sample=samples)
+    return table[(names != UNCLASSIFIED) | (sums.events > 0)].reset_index(drop=True)
+
+
+def size_spectra(events: pd.DataFrame, volumes: pd.DataFrame) -> pd.DataFrame:
+    """A row for each sample, class or total, and bin of diameter that holds any object.
+
+    Objects that are too small to measure have a bin from 0 with no upper end.
+    """
+    with np.errstate(divide="ignore"):
+        bins = np.floor(BINS_AN_OCTAVE * np.log2(events.diameter_um.fillna(0)))
+    sums = _sums(_weighed(events).assign(bin=bins), ["bin"]).reset_index()
+    water, typical = volumes.loc[sums["sample"]], sums.weight / sums.events
+    low, high = (2 ** ((sums.bin + end) / BINS_AN_OCTAVE) for end in (0, 1))
+    table = pd.DataFrame(
+        {
+            "sample": sums["sample"],
+            "class": sums.name,
+            "from_um": low,
+            "to_um": high.mask(high == 0),
+            "count": sums.found.round().astype(int),
+        }
+        | _concentration(sums, "weight", typical, water).columns("per_ml")
+        | _concentration(sums, "biovolume_um3", sums.biovolume_um3 / sums.events, water).columns(
+            "biovolume_um3_per_ml"
         )
-        cells_each = cells_of.get(name, max(1, cells.sum() / max(weights.sum(), 1)))
-        row = {"class": name, "count": round(part.found.sum()), "independent_objects": len(weights)}
-        doubt = _doubt(part)
-        row |= _columns(
-            "per_ml", weighted_count(weights, typical, dispersion).widened(doubt).times(per_ml)
-        )
-        known = per_ml if part.name.notna().all() else np.nan
-        counted, possible = (
-            weighted_count(each, typical * cells_each, dispersion).widened(doubt)
-            for each in (cells, cells + withheld)
-        )
-        # Unfamiliar objects may yet be what they were taken for.
-        row |= _columns("cells_per_ml", counted._replace(high=possible.high).times(known))
-        row["unfamiliar"] = round((part.found * part.unfamiliar).sum())
-        is_measured = len(part) and part.chance.notna().all()
-        row["recovery"] = part.found.sum() / weights.sum() if is_measured else np.nan
-        rows.append(row)
-    table = pd.DataFrame(rows)
-    whole = events.assign(**events.groupby("event")[["weight", "found"]].transform("sum"))
-    whole = whole.drop_duplicates("event")
-    if (
-        whole.sampled.sum() >= LEAST_SAMPLE
-        and events.name.notna().all()
-        and whole.label.isna().any()
-    ):
-        table = table.join(_corrected(whole, classes, per_ml, dispersion))
-    return table
+    )
+    order = np.argsort(volumes.index.get_indexer(table["sample"]), kind="stable")
+    return table.iloc[order].reset_index(drop=True)
 
 
 def significant_figures(value: float) -> str:
@@ -79,13 +104,50 @@ def significant_figures(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.12g}"
 
 
-def _doubt(events: pd.DataFrame) -> float:
-    return (events.weight * events.doubt).sum() / max(events.weight.sum(), 1e-9)
+def _weighed(events: pd.DataFrame) -> pd.DataFrame:
+    """Each object that was found stands for those like it that were not (Horvitz and Thompson)."""
+    return events.assign(weight=events.found / events.chance.fillna(1).clip(lower=0.01))
+
+
+def _sums(events: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """By sample, class or total, and `keys`: the sums over events, and of the weighed squares."""
+    terms = events[["sample", "event", *keys, "found", "weight"]].assign(
+        cells=events.weight * events.cells,
+        possible_cells=events.weight * (events.cells + events.withheld_cells),
+        biovolume_um3=events.weight * events.biovolume_um3,
+        doubt=events.weight * events.doubt,
+        unfamiliar=events.found * events.unfamiliar,
+        unmeasured=events.chance.isna(),
+        unnamed=events.name.isna(),
+    )
+    groups, parts = ["sample", "name", *keys], []
+    for names in (events.name.fillna(UNCLASSIFIED), TOTAL):
+        each = terms.assign(name=names).groupby([*groups, "event"], sort=False).sum()
+        each = each.join((each[_WEIGHED] ** 2).add_suffix("_squares")).assign(events=1)
+        parts.append(each.groupby(groups).sum())
+    return pd.concat(parts)
+
+
+def _concentration(
+    sums: pd.DataFrame, column: str, typical: pd.Series, water: pd.DataFrame
+) -> Estimate:
+    count = weighted_count(
+        sums[column], sums[f"{column}_squares"], typical, water.dispersion.to_numpy()
+    )
+    doubt = (sums.doubt / sums.weight).to_numpy(float)
+    return count.widened(doubt).times(1 / water.volume_ml.to_numpy(float))
 
 
 def _corrected(
-    events: pd.DataFrame, classes: Sequence[ObjectClass], per_ml: float, dispersion: float
+    events: pd.DataFrame, classes: Sequence[ObjectClass], volumes: pd.DataFrame
 ) -> pd.DataFrame:
+    """By sample and class, once there is a random sample. It is the whole project's."""
+    unnamed = set(events["sample"][events.name.isna()])
+    doubts = (events.weight * events.doubt).groupby(events["sample"]).sum()
+    events = events.assign(**events.groupby("event")[["weight", "found"]].transform("sum"))
+    events = events[~events["sample"].isin(unnamed)].drop_duplicates("event")
+    if events.sampled.sum() < LEAST_SAMPLE or events.label.notna().all():
+        return pd.DataFrame(index=pd.MultiIndex.from_arrays([[], []]))
     names, count = pd.Index([each.name for each in classes]), len(classes)
     labels, predictions = names.get_indexer(events.label), names.get_indexer(events.prediction)
     # Flagged objects are a kind of their own, with no cells unless the sample shows some.
@@ -96,20 +158,34 @@ def _corrected(
     strata = np.where(events.settled, labels + kinds, predictions)
     objects = np.c_[np.eye(kinds, count), np.ones(kinds)]
     cells_each = np.array([*(each.cells for each in classes), 0])[:kinds, None]
-    worths = np.c_[objects, objects * cells_each]
-    # Like `count`, the corrected count is of what was found.
-    found, estimates = (
-        corrected_counts(weights.to_numpy(float), strata, confusion, worths, dispersion)
-        for weights in (events.found, events.weight)
+    worths, tables = np.c_[objects, objects * cells_each], {}
+    found, weights = events.found.to_numpy(float), events.weight.to_numpy(float)
+    everywhere, rows = (
+        np.bincount(strata, minlength=kinds)[:kinds],
+        events.groupby("sample").indices,
     )
-    doubt = _doubt(events)
-    return pd.DataFrame(
-        {"corrected_count": found[at].value}
-        | _columns("corrected_per_ml", estimates[at].widened(doubt).times(per_ml))
-        | _columns("corrected_cells_per_ml", estimates[count + 1 + at].widened(doubt).times(per_ml))
-        for at in range(count + 1)
-    )
-
-
-def _columns(name: str, estimate: Estimate) -> dict[str, float]:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+    for sample in volumes.index.difference(unnamed):
+        own, water = rows.get(sample, np.zeros(0, int)), volumes.loc[sample]
+        elsewhere = everywhere - np.bincount(strata[own], minlength=kinds)[:kinds]
+        # Like `count`, the corrected count is of what was found.
+        seen, weighed = (
+            corrected_counts(
+                each[own],
+                strata[own],
+                confusion,
+                worths,
+                water.dispersion,
+                # The random sample gives every event the same chance, whatever its weight.
+                elsewhere * (each[own].mean() if len(own) else 1),
+            )
+            for each in (found, weights)
+        )
+        doubt = doubts.get(sample, 0) / max(weights[own].sum(), 1e-9)
+        per_ml, cells = np.split(np.array(weighed.widened(doubt).times(1 / water.volume_ml)), 2, 1)
+        tables[sample] = pd.DataFrame(
+            {"corrected_count": seen.value[: count + 1]}
+            | Estimate(*per_ml).columns("corrected_per_ml")
+            | Estimate(*cells).columns("corrected_cells_per_ml"),
+            [*names, TOTAL],
+        )
+    return pd.concat(tables)

@@ -3,48 +3,64 @@
 An object that is seen in five frames is one event of weight five, not five events.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import stats
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import chdtri, gammaincinv
 
 _DRAWS = 4000
 _BLOCKS, _LEAST_BLOCK_FRAMES = 12, 5
 _PRIOR = 1.0
+_MOST_ROUNDS = 100
 
 Array = NDArray[np.float64]
 
 
 class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
+    """A value and its interval, or arrays of them."""
 
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(*(factor * each for each in self))
+    value: Any
+    low: Any
+    high: Any
 
-    def widened(self, doubt: float) -> "Estimate":
+    def times(self, factor: ArrayLike) -> "Estimate":
+        return Estimate(*(np.multiply(factor, each) for each in self))
+
+    def widened(self, doubt: ArrayLike) -> "Estimate":
         """For a factor in it that has this relative standard error."""
-        if not (doubt > 0 and self.low > 0):
-            return self
-        below, above = np.hypot(np.log(np.divide(self[1:], self.value)), 1.96 * doubt)
-        return Estimate(self.value, self.value * np.exp(-below), self.value * np.exp(above))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            below, above = np.hypot(
+                np.log(np.divide(self[1:], self.value)), 1.96 * np.asarray(doubt)
+            )
+            applies = np.greater(doubt, 0) & np.greater(self.low, 0)
+            return Estimate(
+                self.value,
+                np.where(applies, self.value * np.exp(-below), self.low),
+                np.where(applies, self.value * np.exp(above), self.high),
+            )
+
+    def columns(self, name: str) -> dict[str, Any]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
-def weighted_count(weights: Array, typical: float, dispersion: float = 1.0) -> Estimate:
+def weighted_count(
+    total: ArrayLike, squares: ArrayLike, typical: ArrayLike, dispersion: ArrayLike = 1.0
+) -> Estimate:
     """The gamma interval of a sum of Poisson events, which is the exact one where all weigh 1.
 
-    `typical` is the weight of one more event, which an empty class might have had.
+    `total` and `squares` are the sums of the weights and of their squares. `typical` is the weight
+    of one more event, which an empty class might have had (Fay and Feuer, 1997).
     """
-    total, variance = weights.sum(), np.square(weights).sum()
+    total, squares, typical = (np.asarray(each, float) for each in (total, squares, typical))
 
-    def quantile(share: float, mean: float, spread: float) -> float:
-        scale = dispersion * spread / mean if mean else 0
-        return float(stats.gamma.ppf(share, mean / scale, scale=scale)) if scale else 0.0
+    def quantile(share: float, mean: Array, variance: Array) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scale = np.multiply(dispersion, variance / mean)
+            return np.where(mean == 0, 0, gammaincinv(mean / scale, share) * scale)
 
-    high = quantile(0.975, total + typical, variance + typical**2)
-    return Estimate(float(total), quantile(0.025, total, variance), high)
+    high = quantile(0.975, total + typical, squares + typical**2)
+    return Estimate(total, quantile(0.025, total, squares), high)
 
 
 def dispersion(
@@ -63,7 +79,7 @@ def dispersion(
     shares = np.bincount(np.arange(frame_count) * blocks // frame_count) / frame_count
     variance = np.square(np.bincount(events, weights)).sum()
     chi_squared = (np.square(sums - shares * sums.sum()) / shares).sum() / variance
-    return chi_squared / (blocks - 1) if chi_squared > stats.chi2.ppf(0.9, blocks - 1) else 1.0
+    return chi_squared / (blocks - 1) if chi_squared > chdtri(blocks - 1, 0.1) else 1.0
 
 
 def corrected_counts(
@@ -72,7 +88,8 @@ def corrected_counts(
     confusion: Array,
     worths: Array,
     dispersion: float = 1.0,
-) -> list[Estimate]:
+    elsewhere: ArrayLike = 0.0,
+) -> Estimate:
     """Counts corrected for a classifier's confusion, with the sample's uncertainty in the interval.
 
     Parameters
@@ -80,6 +97,7 @@ def corrected_counts(
     strata : each event's predicted class, or its class plus the number of classes if that is known.
     confusion : a random sample's counts, with a row a prediction and a column a label.
     worths : `(classes, N)`: what an object of each class adds to each of N sums.
+    elsewhere : by predicted class, the weight of the other events that the random sample is of.
     """
     classes, rng = len(confusion), np.random.default_rng(0)
     totals = np.bincount(strata, weights, 2 * classes)
@@ -91,7 +109,25 @@ def corrected_counts(
         confusion + _PRIOR * (np.eye(classes) / 2 + 1 / classes), size=(_DRAWS, classes, classes)
     )
     shares /= shares.sum(2, keepdims=True)
-    values = (totals[:classes] @ (rows / rows.sum(1, keepdims=True)) + totals[classes:]) @ worths
-    draws = (np.einsum("dp,dpc->dc", drawn[:, :classes], shares) + drawn[:, classes:]) @ worths
+    values, draws = (
+        (_shared_out(own[..., :classes], elsewhere, each) + own[..., classes:]) @ worths
+        for own, each in ((totals, rows / rows.sum(1, keepdims=True)), (drawn, shares))
+    )
     lows, highs = np.quantile(draws, [0.025, 0.975], axis=0)
-    return list(map(Estimate, values, np.minimum(lows, values), np.maximum(highs, values)))
+    return Estimate(values, np.minimum(lows, values), np.maximum(highs, values))
+
+
+def _shared_out(predicted: Array, elsewhere: ArrayLike, shares: Array) -> Array:
+    """The counts of true classes that would give these predictions.
+
+    `shares` say what each prediction proves to be among all events. Where a class is commoner, more
+    of its predictions are right, so only each class's own mistakes carry over (Saerens and others,
+    2002).
+    """
+    counts = np.einsum("...p,...pc->...c", predicted, shares)
+    joint = (predicted + elsewhere)[..., None] * shares
+    mistakes = joint / joint.sum(-2, keepdims=True).clip(1e-300)
+    for _ in range(_MOST_ROUNDS if np.any(elsewhere) else 0):
+        expected = np.einsum("...pc,...c->...p", mistakes, counts).clip(1e-300)
+        counts = counts * np.einsum("...pc,...p->...c", mistakes, predicted / expected)
+    return counts

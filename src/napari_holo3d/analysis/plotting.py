@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -36,6 +37,13 @@ def slanted_ticks(axes: Axes, names: Iterable[str]) -> None:
 
 def as_png(figure: Figure) -> bytes:
     figure.savefig(file := io.BytesIO(), format="png")
+    return file.getvalue()
+
+
+def as_vector(figure: Figure, suffix: str = ".svg") -> bytes:
+    """SVG or PDF, whose words can still be edited."""
+    with mpl.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):
+        figure.savefig(file := io.BytesIO(), format=suffix.removeprefix(".").lower())
     return file.getvalue()
 
 

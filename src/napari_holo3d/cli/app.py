@@ -42,6 +42,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "evaluate": studies.evaluate,
     "compare": studies.compare,
     "phase-study": studies.phase_study,
+    "samples": projects.samples,
     "report": results.report,
     "export": exchange.export,
     "relink": projects.relink,

@@ -15,7 +15,7 @@ from napari_holo3d.specs import (
     DetectionLimits,
     Optics,
     RunSettings,
-    Sample,
+    SampleMotion,
     geometries,
     geometry_class,
     geometry_settings,
@@ -158,7 +158,7 @@ class RecordingOptions(OpticsOptions):
         Option(metavar="LEVEL", help="The grey level taken from background-subtracted frames."),
     ] = None
     sample: Annotated[
-        Sample | None,
+        SampleMotion | None,
         Option(
             help="With no background, `flowing` (the default) takes the run's median, and "
             "`still` estimates one from each frame alone."

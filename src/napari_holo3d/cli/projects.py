@@ -45,6 +45,26 @@ def runs(
     print(as_csv(pd.DataFrame(rows, columns=["run_id", "name", "frames", "optics"])), end="")
 
 
+def samples(
+    folder: ProjectArgument,
+    sheet: Annotated[
+        Path | None,
+        Argument(metavar="SHEET", help="A CSV file or a workbook, with a row a sample."),
+    ] = None,
+) -> None:
+    """Print a project's samples as CSV, or set their volumes and factors from a sheet."""
+    from napari_holo3d.data.exchange.sample_sheets import sample_table
+    from napari_holo3d.data.exchange.tables import as_csv
+    from napari_holo3d.data.store.project import Project
+    from napari_holo3d.workflows.recordings.samples import import_samples
+
+    with Project.open(folder) as project:
+        if sheet:
+            print(import_samples(project, sheet))
+        else:
+            print(as_csv(sample_table(project.samples.all())), end="")
+
+
 def restore(
     folder: ProjectArgument,
     backup: Annotated[

@@ -12,7 +12,7 @@ from napari_holo3d.cli.terminal import progress_bar, tell
 
 def report(
     folder: ProjectArgument,
-    out: Annotated[Path, Option(metavar="DIR", help="For report.html and summary.csv.")],
+    out: Annotated[Path, Option(metavar="DIR", help="For report.html, summary.csv and figures.")],
     chamber_depth_um: Annotated[
         float | None, Option(metavar="D", help="Count detections in the imaged volume.")
     ] = None,
@@ -24,7 +24,7 @@ def report(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write counts and concentrations, with intervals. The project remembers the volume."""
+    """Write each sample's concentrations. The options are kept, for samples with no value."""
     from napari_holo3d.data.files import check_output_folder
     from napari_holo3d.data.store.project import Project
 

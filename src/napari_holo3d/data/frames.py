@@ -3,16 +3,18 @@
 import glob
 import math
 import os
+import re
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, overload
 
 from numpy.typing import NDArray
 
 from napari_holo3d.data import formats
+from napari_holo3d.data.files import DATABASE_NAME
 from napari_holo3d.data.formats.channels import demosaiced
 from napari_holo3d.data.formats.companions import frame_files
 from napari_holo3d.data.formats.names import natural_order
@@ -28,6 +30,8 @@ _QUANTITIES = {
 }
 # Files round the same value differently, as a fraction or to a few digits.
 _SAME_OPTICS = 1e-3
+_MOST_LEVELS = 4
+_BACKGROUND_NAME = re.compile("back|blank|bg", re.I)
 
 
 class FrameSource(NamedTuple):
@@ -144,8 +148,9 @@ def open_frames(paths: PathLike | Iterable[PathLike]) -> Frames:
     """Open files, stacks and folders of images, or videos.
 
     A folder's files come in natural order (`frame_10` after `frame_9`). Its subfolders, hidden
-    files, thumbnails and other files are left out. Several paths keep the order that they are given
-    in, and a path may have the wildcards `*` and `?`.
+    files, thumbnails and other files are left out. A folder with no frames of its own stands for
+    the folders in it. Several paths keep the order that they are given in, and a path may have the
+    wildcards `*` and `?`.
 
     Parameters
     ----------
@@ -194,8 +199,7 @@ def image_paths(path: Path) -> list[Path]:
     """The image files that a file, a folder or a name with wildcards stands for."""
     path = path.expanduser()
     if path.is_dir():
-        files = natural_order(filter(formats.is_image_file, path.resolve().iterdir()))
-        if not files:
+        if not (files := _images_in(path.resolve(), _MOST_LEVELS)):
             raise InputError(
                 f"{path} holds no {formats.FORMAT_NAMES} images: "
                 "give the folder that the frames themselves are in."
@@ -212,3 +216,23 @@ def image_paths(path: Path) -> list[Path]:
     if path.suffix.lower() not in formats.SUFFIXES:
         raise InputError(f"{path} is not a {formats.FORMAT_NAMES} file: save it as one of those.")
     return [path.parent.resolve() / path.name]
+
+
+def _images_in(folder: Path, levels: int) -> list[Path]:
+    """A folder's own images, or its subfolders' if its own only lie beside a set of recordings."""
+    own, below = [], []
+    for path in folder.iterdir():
+        if formats.is_image_file(path):
+            own.append(path)
+        elif levels and path.is_dir() and not path.name.startswith("."):
+            below += [] if (path / DATABASE_NAME).exists() else [path]
+    loose = [path for path in own if not _BACKGROUND_NAME.search(path.stem)]
+    if len(loose) < len(below):
+        found = []
+        for each in natural_order(below):
+            with suppress(PermissionError):
+                found += filter(None, [_images_in(each.resolve(), levels - 1)])
+        with suppress(UnreadableFrameError):
+            if sum(formats.contents_of(path).frame_count for path in loose) < len(found):
+                return [file for files in found for file in files]
+    return natural_order(own)

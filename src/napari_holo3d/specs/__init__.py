@@ -24,7 +24,8 @@ from napari_holo3d.specs.lengths import (
     parse_number,
 )
 from napari_holo3d.specs.limits import DetectionLimits
-from napari_holo3d.specs.settings import RunSettings, Sample, Sampling
+from napari_holo3d.specs.samples import Sample, Sampling
+from napari_holo3d.specs.settings import RunSettings, SampleMotion
 
 __all__ = [
     "ARCHITECTURES",
@@ -42,6 +43,7 @@ __all__ = [
     "Optics",
     "RunSettings",
     "Sample",
+    "SampleMotion",
     "Sampling",
     "Setting",
     "check_frame_shape",

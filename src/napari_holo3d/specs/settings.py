@@ -1,4 +1,4 @@
-"""All that turns a run's frames into fields, and its counts into concentrations."""
+"""All that turns a run's frames into fields."""
 
 import json
 from dataclasses import asdict, dataclass, field, replace
@@ -10,7 +10,7 @@ from napari_holo3d.specs.geometry import Geometry
 from napari_holo3d.specs.geometry_table import make_geometry
 from napari_holo3d.specs.lengths import Optics, checked_number
 
-Sample = Literal["flowing", "still"]
+SampleMotion = Literal["flowing", "still"]
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ class RunSettings:
     """
 
     optics: Optics
-    sample: Sample = "flowing"
+    sample: SampleMotion = "flowing"
     background: tuple[str, ...] = ()
     background_level: float | None = None
     geometry: Geometry = field(default_factory=make_geometry)
 
     def __post_init__(self) -> None:
-        if self.sample not in get_args(Sample):
+        if self.sample not in get_args(SampleMotion):
             raise InputError(f"The sample is 'flowing' or 'still', not {self.sample!r}.")
         object.__setattr__(self, "background", tuple(map(str, self.background)))
         level = self.background_level
@@ -122,46 +122,3 @@ class RunSettings:
             If it is at or beyond the source.
         """
         return replace(self.optics, pixel_um=self.optics.pixel_um / self.beam.magnification(z_um))
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """The water looked at: a chamber's depth in each frame, or the volume pumped in all.
-
-    Parameters
-    ----------
-    chamber_depth_um : float, optional
-        The depth of water in each frame, in µm.
-    pumped_ml : float, optional
-        The volume that passed during the recording, in mL.
-    dilution : float, default 1
-        How many times the sample was diluted.
-    frame_rate_hz : float, optional
-        The frames taken each second, for speeds. Without it, a video's own clock serves.
-
-    Raises
-    ------
-    InputError
-        If both a depth and a volume are given, or a value is not above 0.
-
-    Examples
-    --------
-    >>> Sampling(chamber_depth_um=300, dilution=10)
-    Sampling(chamber_depth_um=300, pumped_ml=None, dilution=10, frame_rate_hz=None)
-    """
-
-    chamber_depth_um: float | None = None
-    pumped_ml: float | None = None
-    dilution: float = 1.0
-    frame_rate_hz: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.chamber_depth_um is not None and self.pumped_ml is not None:
-            raise InputError(
-                "Give the chamber's depth or the pumped volume: they count differently."
-            )
-        for name, value in asdict(self).items():
-            if value is not None and not checked_number(name, value) > 0:
-                raise InputError(
-                    f"A depth, volume, dilution or frame rate must be above 0, not {value:g}."
-                )

@@ -6,7 +6,7 @@ from .classification.evaluation import Evaluation, evaluate_model
 from .classification.importing import ImportSummary, import_crops, import_labels
 from .classification.prediction import ClassificationSummary, classify_objects
 from .classification.training import Training, train_project
-from .counting.counts import Counts, count_project
+from .counting.counts import Counts, SampleCounts, count_project
 from .counting.random_sample import draw_sample
 from .counting.speeds import track_table
 from .counting.tracks import track_project
@@ -21,6 +21,7 @@ from .recordings.projects import relink, remove_run, restore_project
 from .recordings.reconstruction import reconstruct, write_all_in_focus
 from .recordings.recording import Recording
 from .recordings.runs import Run, open_run
+from .recordings.samples import import_samples
 from .report import write_report
 from .studies.comparison import Comparison
 from .studies.demo import DemoSummary, run_demo
@@ -44,6 +45,7 @@ __all__ = [
     "PhaseStudy",
     "Recording",
     "Run",
+    "SampleCounts",
     "Training",
     "Verdict",
     "add_object",
@@ -62,6 +64,7 @@ __all__ = [
     "focus_frames",
     "import_crops",
     "import_labels",
+    "import_samples",
     "measure_recovery",
     "move_objects",
     "open_run",

@@ -12,7 +12,6 @@ import pytest
 
 from discs import OPTICS, SHAPE, Z_RANGE_UM, hologram
 from napari_holo3d import Project, RunSettings, Sampling, workflows
-from napari_holo3d.analysis import report_figures
 from napari_holo3d.data.exchange.pictures import framed, grey_picture, thumbnail
 from napari_holo3d.data.store.crops import Crop
 from napari_holo3d.data.store.placements import Placement
@@ -103,21 +102,13 @@ def test_ecotaxa_gets_the_clean_pictures_and_the_new_columns(saved, tmp_path):
     }
 
 
-def test_the_report_gives_each_examples_size_and_counts_the_unresolved(
-    saved, tmp_path, monkeypatch
-):
-    captions = []
-
-    def sizes(data):
-        captions.append(report_figures.sizes(data).axes[0].get_xlabel())
-
-    monkeypatch.setitem(report_figures.REPORT_FIGURES, "Sizes", sizes)
+def test_the_report_gives_each_examples_size_and_counts_the_unresolved(saved, tmp_path):
     with Project.open(saved) as project:
         workflows.write_report(
             project, workflows.count_project(project, Sampling()), tmp_path / "r"
         )
-    assert "1 object smaller than the optics resolve" in captions[0]
     page = (tmp_path / "r" / "report.html").read_text("utf-8")
+    assert "1 object smaller than the optics resolve" in page
     assert all(f"<small>{size}</small>" in page for size in ("unresolved", "18 µm"))
 
 

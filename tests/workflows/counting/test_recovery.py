@@ -49,7 +49,8 @@ def test_a_search_that_misses_a_known_share_is_corrected_by_it(project, tmp_path
         lambda planted, *rest: found(planted, *rest) & (planted.y_px % 7 > 0).to_numpy(),
     )
     counts = counted(project, tmp_path / "run", drifting(9))
-    total, (recovery,) = counts.summary.iloc[-1], counts.recoveries.values()
+    total, (sample,) = counts.summary.iloc[-1], counts.samples.values()
+    (recovery,) = sample.recoveries.values()
     assert recovery.share == pytest.approx(6 / 7, abs=0.07)
     assert total.per_ml * FRAME_ML == pytest.approx(1 / recovery.share, rel=0.05)
     assert total.per_ml_low < 7 / 6 / FRAME_ML < total.per_ml_high

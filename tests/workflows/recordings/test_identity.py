@@ -188,7 +188,7 @@ def test_black_frames_tie_no_recordings_together_and_each_is_water_unseen(projec
     frames = drifting(6)
     black = [np.zeros_like(frames[0])] * 3
     search(project, folder := write_frames(tmp_path / "first", frames[:3] + black))
-    assert project.runs.hologram_counts() == [6]
+    assert project.runs.hologram_counts() == {1: 6}
     shutil.rmtree(folder)
     search(project, write_frames(tmp_path / "second", frames[3:] + black[:1]))
     assert counted(project) == (6, 6)
@@ -235,6 +235,6 @@ def test_a_moved_run_keeps_its_own_background_and_not_its_successor(project, tmp
 def test_copies_count_once_their_original_run_is_removed(project, tmp_path):
     frames = drifting(5)
     search(project, write_frames(tmp_path / "a", frames[:3]), write_frames(tmp_path / "b", frames))
-    assert project.runs.hologram_counts() == [3, 2]
+    assert project.runs.hologram_counts() == {1: 3, 2: 2}
     remove_run(project, 1)
-    assert project.runs.hologram_counts() == [5]
+    assert project.runs.hologram_counts() == {2: 5}

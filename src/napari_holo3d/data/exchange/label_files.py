@@ -1,11 +1,10 @@
 """Labels as a CSV file, as a spreadsheet saves it."""
 
-import csv
-import io
 import re
 from pathlib import Path
 from typing import NamedTuple
 
+from napari_holo3d.data.exchange.tables import column_key, read_rows
 from napari_holo3d.data.store.classes import name_key
 from napari_holo3d.errors import InputError
 
@@ -24,27 +23,19 @@ class LabelRow(NamedTuple):
 
 def read_labels(path: Path) -> dict[str, LabelRow]:
     """By object id, the rows that say anything. The header may follow a title, in any case."""
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8.") from error
-    for delimiter in ",;\t":
-        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        for header in rows:
-            names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in header]
-            if {"object_id", "label"} <= set(names):
-                if any(names.count(name) > 1 for name in _COLUMNS):
-                    raise InputError(f"{path} has two columns of one name: keep one of them.")
-                return _labels([dict(zip(names, row, strict=False)) for row in rows], path)
-    raise InputError(f"{path} has no columns `object_id` and `label`: start from an exported CSV.")
+    header, *rows = read_rows(path, ["object_id"])
+    names = list(map(column_key, header))
+    if "label" not in names:
+        raise InputError(f"{path} has no column `label`: start from an exported CSV.")
+    if any(names.count(name) > 1 for name in _COLUMNS):
+        raise InputError(f"{path} has two columns of one name: keep one of them.")
+    return _labels([dict(zip(names, row, strict=False)) for row in rows], path)
 
 
 def _labels(rows: list[dict[str, str]], path: Path) -> dict[str, LabelRow]:
     labels: dict[str, LabelRow] = {}
     for row in rows:
-        object_id, label, unsure, cells = (row.get(name, "").strip() for name in _COLUMNS)
-        # The export puts an apostrophe before a name that a spreadsheet would run.
-        label = label[1:] if label[:2] in ("'=", "'+", "'-", "'@") else label
+        object_id, label, unsure, cells = (row.get(name, "") for name in _COLUMNS)
         if unsure.lower() not in _MARKS:
             raise InputError(f"{path} gives {object_id} `unsure` {unsure!r}: write 1 or 0.")
         # Three zeros after a point or a comma could be thousands.

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from napari_holo3d.data.formats.base import ImageFile, Images, file_version
+from napari_holo3d.data.formats.base import Circumstances, ImageFile, Images, file_version
 from napari_holo3d.data.formats.hdf5 import Hdf5
 from napari_holo3d.data.formats.npy import NumPy
 from napari_holo3d.data.formats.pgm import Pgm
@@ -23,6 +23,7 @@ __all__ = [
     "Contents",
     "Images",
     "Stack",
+    "circumstances_of",
     "contents_of",
     "file_version",
     "is_image_file",
@@ -55,6 +56,7 @@ class Contents(NamedTuple):
     positions: tuple[int, ...] = ()
     times_s: tuple[float, ...] | None = None
     is_lossy: bool = False
+    circumstances: Circumstances = Circumstances()
 
 
 def is_image_file(path: Path) -> bool:
@@ -103,6 +105,13 @@ def optics_in(path: Path) -> dict[str, float]:
     return {}
 
 
+def circumstances_of(path: Path) -> Circumstances:
+    """When and how deep a file was recorded. A damaged file does not say."""
+    with suppress(UnreadableFrameError):
+        return contents_of(path).circumstances
+    return Circumstances()
+
+
 def is_lossy_video(path: Path) -> bool:
     """Whether a file is a video whose codec usually discards detail."""
     return contents_of(path).is_lossy
@@ -114,7 +123,9 @@ def _contents(path: Path, version: tuple[int, ...]) -> Contents:
     with open_images(path) as file:
         if not len(file):
             raise InputError("The file holds no image: choose another.")
-        return Contents(len(file), file.channel, file.positions, file.times_s, file.is_lossy)
+        return Contents(
+            len(file), file.channel, file.positions, file.times_s, file.is_lossy, file.circumstances
+        )
 
 
 @lru_cache(maxsize=200_000)

@@ -3,7 +3,7 @@
 import math
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
@@ -15,6 +15,13 @@ class Images(Protocol):
 
     def __len__(self) -> int: ...
     def __getitem__(self, index: int, /) -> Any: ...
+
+
+class Circumstances(NamedTuple):
+    """When a file was recorded, as ISO 8601, and how far below the surface."""
+
+    time: str | None = None
+    water_depth_m: float | None = None
 
 
 class ImageFile:
@@ -33,6 +40,7 @@ class ImageFile:
     channel : the name of the file's only channel, where other files hold the other channels.
     positions : the stage positions that its frames pass through, in order, where it names any.
     times_s : each frame's timestamp, where the file has them.
+    circumstances : when and how deep it was recorded, as far as it says.
     """
 
     names: ClassVar[tuple[str, ...]]
@@ -42,6 +50,7 @@ class ImageFile:
     channel: str | None = None
     positions: tuple[int, ...] = ()
     times_s: tuple[float, ...] | None = None
+    circumstances = Circumstances()
 
     def __init__(self, path: Path, resources: ExitStack) -> None:
         self.path = path

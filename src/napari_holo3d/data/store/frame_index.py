@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from napari_holo3d.data.formats import circumstances_of
 from napari_holo3d.data.frames import Frames, FrameSource, natural_order
 from napari_holo3d.data.identity import (
     FILE_DIGEST_PREFIX,
@@ -137,14 +138,15 @@ class FrameIndex:
         self.retire(match.gone)
         self.relocate(match.frames, match.stored, run_id)
         self._database.execute_many(
-            "INSERT INTO frames (run_id, path, page, digest, stamp, status, number)"
-            " VALUES (?, ?, ?, ?, ?, ?, -1)",
+            "INSERT INTO frames (run_id, path, page, digest, stamp, status, time, water_depth_m,"
+            " number) VALUES (?, ?, ?, ?, ?, ?, ?, ?, -1)",
             (
                 (
                     run_id,
                     *self._place(source),
                     *identity,
                     ("pending", "copy")[source in match.copies],
+                    *circumstances_of(source.path),
                 )
                 for source, identity in match.frames.identities.items()
                 if source not in match.stored
@@ -160,7 +162,8 @@ class FrameIndex:
                 for order, source in enumerate(match.frames.sources if in_given_order else (), 1)
             ),
         )
-        self.renumber()
+        # Frames that came from other runs have left gaps there.
+        self.renumber(min([run_id, *(row.run_id for row in match.stored.values())]))
 
     def relocate(
         self,
@@ -222,15 +225,21 @@ class FrameIndex:
         """Every frame that is not gone."""
         return self._rows(_PRESENT)
 
-    def renumber(self) -> None:
+    def renumber(self, first_run_id: int = 0) -> None:
+        """Number the frames through the project. Those of earlier runs are as they were."""
         rows = self._database.execute(
-            f"SELECT run_id, path, page, frame_id, number, step_order FROM frames WHERE {_PRESENT}"
+            "SELECT run_id, path, page, frame_id, number, step_order FROM frames"
+            f" WHERE {_PRESENT} AND run_id >= ?",
+            first_run_id,
+        )
+        first = self._database.value(
+            f"SELECT count(*) FROM frames WHERE {_PRESENT} AND run_id < ?", first_run_id
         )
         rank = {path: place for place, path in enumerate(natural_order({row[1] for row in rows}))}
         rows.sort(key=lambda row: (row[0], row[5] or math.inf, rank[row[1]], row[2]))
         self._database.execute_many(
             "UPDATE frames SET number = ? WHERE frame_id = ?",
-            ((number, row[3]) for number, row in enumerate(rows) if number != row[4]),
+            ((number, row[3]) for number, row in enumerate(rows, first) if number != row[4]),
         )
 
     def stored_path(self, path: Path) -> str:

@@ -22,6 +22,7 @@ from napari_holo3d.data.store.measured import PREFIX, measurement_types
 from napari_holo3d.data.store.placements import PlacementStore
 from napari_holo3d.data.store.predictions import PredictionStore
 from napari_holo3d.data.store.runs import RunStore
+from napari_holo3d.data.store.samples import SampleStore
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import (
@@ -46,8 +47,9 @@ SELECT o.object_id, coalesce(f.path, o.source) AS file, f.number AS frame, y_px,
     unsure, cell_count, auto_z_um, manual_z_um, focus_quality, focus_at_limit,
     iif(manual_z_um IS NULL AND NOT focus_at_limit, z_uncertainty_um, NULL) AS z_uncertainty_um,
     signal_to_noise, {measurements}track_id, stuck, pixel_um, origin, group_name AS "group",
-    o.run_id, o.frame_id
+    o.run_id, o.frame_id, s.name AS sample
 FROM objects AS o LEFT JOIN frames AS f USING (frame_id)
+JOIN runs AS r ON r.run_id = o.run_id LEFT JOIN samples AS s USING (sample_id)
 LEFT JOIN predictions AS p ON p.prediction_id =
     (SELECT max(prediction_id) FROM predictions WHERE object_id = o.object_id)
 LEFT JOIN models AS m USING (model_id)
@@ -85,6 +87,8 @@ class Project:
         Unsure marks, cell counts and the history.
     class_list : ClassStore
         Changes the classes.
+    samples : SampleStore
+        Which runs are counted together, with their volumes and factors.
     crops : CropStore
         Each object's focused crop.
 
@@ -105,6 +109,7 @@ class Project:
         self.folder = database.path.parent
         self.crop_px: int = database.value("SELECT crop_px FROM project")
         self.runs = RunStore(database, self._history)
+        self.samples = SampleStore(database)
         self.crops = CropStore(database, self.runs, self.crop_px)
         self.placements = PlacementStore(database, self._history, self.crops)
         self.class_list = ClassStore(database)
@@ -278,7 +283,7 @@ class Project:
 
     @property
     def sampling(self) -> Sampling:
-        """The volume and the dilution that were last given."""
+        """The volume and the dilution that were last given, for samples with none of their own."""
         sql = "SELECT chamber_depth_um, pumped_ml, dilution, frame_rate_hz FROM project"
         return Sampling(*self._database.execute(sql)[0])
 

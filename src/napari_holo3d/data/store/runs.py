@@ -14,6 +14,7 @@ from napari_holo3d.data.identity import IdentifiedFrames, lighting_digest
 from napari_holo3d.data.store.database import IN_LIST, Database, as_list
 from napari_holo3d.data.store.frame_index import FrameIndex, Match
 from napari_holo3d.data.store.history import History
+from napari_holo3d.data.store.samples import drop_empty_samples, start_sample
 from napari_holo3d.errors import InputError
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
 
@@ -26,7 +27,7 @@ _SAMPLED = (
 
 @dataclass(frozen=True)
 class RunRecord:
-    """One recording, or one import of crops, which has no frames."""
+    """One recording, or one import of crops, which has no frames and no `sample`."""
 
     run_id: int
     name: str
@@ -34,6 +35,7 @@ class RunRecord:
     z_range_um: DepthRange | None
     frame_count: int
     limits: DetectionLimits
+    sample: str | None
 
 
 class RunStore:
@@ -46,28 +48,17 @@ class RunStore:
 
     def all(self) -> list[RunRecord]:
         """Every run, oldest first."""
-        rows = self._database.execute(
-            "SELECT run_id, name, json, near_um, far_um, limits,"
-            " (SELECT count(*) FROM frames WHERE frames.run_id = runs.run_id AND status != 'gone')"
-            " FROM runs JOIN settings USING (settings_id) ORDER BY run_id"
-        )
-        return [
-            RunRecord(
-                run_id,
-                name,
-                RunSettings.from_json(text),
-                None if near is None else DepthRange(near, far),
-                count,
-                _limits_from(limits),
-            )
-            for run_id, name, text, near, far, limits, count in rows
-        ]
+        return self._records("1 ORDER BY run_id")
 
     def get(self, run_id: int) -> RunRecord:
-        for run in self.all():
-            if run.run_id == run_id:
-                return run
+        for run in self._records("run_id = ?", run_id):
+            return run
         raise InputError(f"The project has no run {run_id}: choose one from its list of runs.")
+
+    def settings_in_use(self) -> list[RunSettings]:
+        """Each set of settings that a run has, once."""
+        sql = "SELECT json FROM settings WHERE settings_id IN (SELECT settings_id FROM runs)"
+        return [RunSettings.from_json(text) for (text,) in self._database.execute(sql)]
 
     def settings_of(self, match: Match) -> list[RunSettings]:
         """The settings that the project has for some frames: by their content, else their files."""
@@ -75,22 +66,29 @@ class RunStore:
         run_ids = match.run_ids if len(match.run_ids) > 1 else by_content or match.run_ids
         return [self._following(self.get(run_id), match.moves) for run_id in run_ids]
 
-    def add(self, name: str, settings: RunSettings) -> int:
+    def add(self, name: str, settings: RunSettings, sample_id: int | None = None) -> int:
         """Start a run, and give its id."""
         with self._database.transaction():
-            return self._database.insert(
-                "runs", {"name": name, "settings_id": self.settings_id(settings)}
-            )
+            row = {"name": name, "settings_id": self.settings_id(settings), "sample_id": sample_id}
+            return self._database.insert("runs", row)
 
-    def register(self, match: Match, settings: RunSettings, watched: bool = False) -> int:
-        """Make matched frames one run with these settings, joining any runs that hold some."""
-        database, sources = self._database, match.frames.sources
-        lighting = lighting_digest(settings)
+    def register(
+        self, match: Match, settings: RunSettings, name: str, watched: bool = False
+    ) -> int:
+        """Make matched frames one run with these settings, joining any runs that hold some.
+
+        A new run is a sample of its own, which has this `name` unless that is taken.
+        """
+        database, lighting = self._database, lighting_digest(settings)
         with database.transaction():
             self._follow(match.moves)
-            first = sources[0].path
-            name = first.name if first == sources[-1].path else first.parent.name
-            run_id, *others = match.run_ids or [self.add(name, settings)]
+            if match.run_ids:
+                run_id, *others = match.run_ids
+            else:
+                folder = match.frames.sources[0].path.parent
+                parent = folder.parent if folder.name == name else folder
+                sample_id, name = start_sample(database, name, parent.name)
+                run_id, others = self.add(name, settings, sample_id), []
             for table in ("frames", "objects"):
                 sql = f"UPDATE {table} SET run_id = ? WHERE run_id {IN_LIST}"
                 database.execute(sql, run_id, as_list(others))
@@ -109,9 +107,11 @@ class RunStore:
             )
             self.index.apply(match, run_id, settings.geometry.has_steps)
             database.execute(
-                "DELETE FROM runs WHERE run_id NOT IN (SELECT run_id FROM frames)"
+                "DELETE FROM runs WHERE NOT EXISTS"
+                " (SELECT 1 FROM frames WHERE run_id = runs.run_id)"
                 " AND NOT EXISTS (SELECT 1 FROM objects WHERE run_id = runs.run_id)"
             )
+            drop_empty_samples(database)
         return run_id
 
     def relink(self, found: IdentifiedFrames) -> int:
@@ -148,6 +148,7 @@ class RunStore:
             for table in ("objects", "frames", "runs"):
                 database.execute(f"DELETE FROM {table} WHERE run_id = ?", run_id)
             database.execute_many("DELETE FROM crops WHERE crop_id = ?", crops)
+            drop_empty_samples(database)
             database.execute(
                 "UPDATE frames SET status = 'pending' WHERE status = 'copy' AND digest NOT IN"
                 " (SELECT digest FROM frames WHERE status != 'copy' AND digest NOT NULL)"
@@ -169,28 +170,33 @@ class RunStore:
         `order` is a hologram's place among them. `step` is its place in its run, less any copies.
         With a `run_id`, they are only that run's.
         """
+        where, parameters = ("1", ()) if run_id is None else ("run_id = ?", (run_id,))
         table = self._database.table(
             'SELECT frame_id, run_id, row_number() OVER (ORDER BY number) - 1 AS "order", step,'
-            " height_px, width_px, near_um, far_um, limits FROM (SELECT *,"
+            " height_px, width_px, near_um, far_um, limits, water_depth_m FROM (SELECT *,"
             " row_number() OVER (PARTITION BY run_id ORDER BY number) - 1 AS step"
-            f" FROM frames WHERE {_SAMPLED} AND coalesce(run_id = ?, 1))"
-            " WHERE status = 'done' ORDER BY number",
-            run_id,
+            f" FROM frames WHERE {_SAMPLED} AND {where}) WHERE status = 'done' ORDER BY number",
+            *parameters,
         )
         return table.assign(
-            step=table.step // table.run_id.map(self._frames_each()),
+            step=table.step // table.run_id.map(_frames_each(self._records(where, *parameters))),
             limits=table.limits.map({text: _limits_from(text) for text in table.limits.unique()}),
+            water_depth_m=table.water_depth_m.astype(float),
         )
 
-    def skipped(self) -> list[str]:
-        """What was wrong with each frame that could not be searched."""
-        sql = "SELECT note FROM frames WHERE status = 'skipped' ORDER BY number"
-        return [note for (note,) in self._database.execute(sql)]
+    def skipped(self) -> dict[int, list[str]]:
+        """By run, what was wrong with each frame that could not be searched."""
+        sql = "SELECT run_id, note FROM frames WHERE status = 'skipped' ORDER BY number"
+        reasons: dict[int, list[str]] = {}
+        for run_id, note in self._database.execute(sql):
+            reasons.setdefault(run_id, []).append(note)
+        return reasons
 
-    def warnings(self) -> list[str]:
-        """What each run's detection found that bears on its counts."""
-        sql = "SELECT name || ': ' || warning FROM runs WHERE warning NOT NULL ORDER BY run_id"
-        return [text for (text,) in self._database.execute(sql)]
+    def warnings(self) -> dict[int, str]:
+        """By run, what its detection found that bears on its counts."""
+        return dict(
+            self._database.execute("SELECT run_id, warning FROM runs WHERE warning NOT NULL")
+        )
 
     def set_warning(self, run_id: int, warning: str | None) -> None:
         self._database.execute("UPDATE runs SET warning = ? WHERE run_id = ?", warning, run_id)
@@ -209,11 +215,11 @@ class RunStore:
         sql = "UPDATE runs SET limits = ? WHERE run_id = ?"
         self._database.execute(sql, json.dumps(asdict(limits)), run_id)
 
-    def hologram_counts(self) -> list[int]:
-        """For each run that has any, the holograms of the sample, whether searched or not."""
+    def hologram_counts(self) -> dict[int, int]:
+        """By each run that has any, its holograms of the sample, whether searched or not."""
         sql = f"SELECT run_id, count(*) FROM frames WHERE {_SAMPLED} AND status != 'background'"
-        counts, each = self._database.execute(f"{sql} GROUP BY run_id"), self._frames_each()
-        return [count // each[run_id] for run_id, count in counts]
+        counts, each = self._database.execute(f"{sql} GROUP BY run_id"), _frames_each(self.all())
+        return {run_id: count // each[run_id] for run_id, count in counts}
 
     def mark_searched(
         self, frame_id: int, shape: tuple[int, int], z_range_um: DepthRange, search_key: str
@@ -260,12 +266,26 @@ class RunStore:
         self._database.execute("INSERT OR IGNORE INTO settings (json) VALUES (?)", text)
         return self._database.value("SELECT settings_id FROM settings WHERE json = ?", text)
 
-    def _frames_each(self) -> dict[int, int]:
-        return {
-            run.run_id: run.settings.geometry.frames_each(run.frame_count)
-            for run in self.all()
-            if run.frame_count
-        }
+    def _records(self, condition: str, *parameters: int) -> list[RunRecord]:
+        rows = self._database.execute(
+            "SELECT run_id, runs.name, json, near_um, far_um, limits, samples.name,"
+            " (SELECT count(*) FROM frames WHERE frames.run_id = runs.run_id AND status != 'gone')"
+            " FROM runs JOIN settings USING (settings_id) LEFT JOIN samples USING (sample_id)"
+            f" WHERE {condition}",
+            *parameters,
+        )
+        return [
+            RunRecord(
+                run_id,
+                name,
+                RunSettings.from_json(text),
+                None if near is None else DepthRange(near, far),
+                count,
+                _limits_from(limits),
+                sample,
+            )
+            for run_id, name, text, near, far, limits, sample, count in rows
+        ]
 
     def _follow(self, moves: Mapping[Path, Path]) -> None:
         for run in self.all() if moves else ():
@@ -283,6 +303,14 @@ class RunStore:
             if (found := lighting_digest(settings)) and wanted in (found, None):
                 return settings
         return run.settings
+
+
+def _frames_each(runs: list[RunRecord]) -> dict[int, int]:
+    return {
+        run.run_id: run.settings.geometry.frames_each(run.frame_count)
+        for run in runs
+        if run.frame_count
+    }
 
 
 def _limits_from(text: str) -> DetectionLimits:

@@ -4,23 +4,21 @@ import numpy as np
 import pandas as pd
 
 from napari_holo3d.analysis.recovery import Recovery
+from napari_holo3d.wording import listed
 from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED
 
 
-def with_recovery(
-    objects: pd.DataFrame, recoveries: dict[int, Recovery], by_track: bool
-) -> pd.DataFrame:
+def with_recovery(objects: pd.DataFrame, recoveries: dict[int, Recovery]) -> pd.DataFrame:
     """Add the `chance` that one like each is counted, and the `doubt` in it, where known."""
-    objects = objects.assign(chance=np.nan, doubt=np.nan)
-    for run_id, own in objects.groupby("run_id"):
+    chances, doubts = np.full((2, len(objects)), np.nan)
+    sizes_um, depths_um = objects.diameter_um.to_numpy(), objects.z_um.to_numpy()
+    for run_id, rows in objects.groupby("run_id").indices.items():
         if recovery := recoveries.get(run_id):
-            chances, doubts = recovery.yields(own.diameter_um, own.z_um)
-            if by_track:
-                # A track is lost only if all its views are, though a faint object's are all hard.
-                views = own.groupby("event").event.transform("size").to_numpy()
-                chances = 1 - (1 - chances).clip(0) ** np.maximum(1, views / 2)
-            objects.loc[own.index, ["chance", "doubt"]] = np.c_[chances, doubts]
-    return objects
+            chances[rows], doubts[rows] = recovery.yields(sizes_um[rows], depths_um[rows])
+    # A track is lost only if all its views are, though a faint object's are all hard.
+    views = objects.groupby("event").event.transform("size").to_numpy()
+    of_tracks = 1 - (1 - chances).clip(0) ** np.maximum(1, views / 2)
+    return objects.assign(chance=np.where(objects.by_track, of_tracks, chances), doubt=doubts)
 
 
 def count_faults(
@@ -39,7 +37,7 @@ def recovery_notes(recoveries: dict[int, Recovery], names: dict[int, str]) -> li
     notes = []
     if unmeasured := [name for run_id, name in names.items() if run_id not in recoveries]:
         notes.append(
-            f"What the search missed in {', '.join(unmeasured)} is not measured, so it is not "
+            f"What the search missed in {listed(unmeasured)} is not measured, so it is not "
             "allowed for: detect again, with the frames in place."
         )
     if sizes_um := [each.smallest_um for each in recoveries.values() if each.smallest_um > 0]:

@@ -19,7 +19,7 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
     Parameters
     ----------
     project : Project
-        An open project. Its `sampling` holds the frame rate, unless its videos give one.
+        An open project. Its samples or its `sampling` give the frame rate, or else its videos.
     progress : callable, optional
         Called with `(done, total, activity)`. It may raise `Cancelled` to stop the job.
 
@@ -45,8 +45,10 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
         raise InputError(f"There is no table of tracks. {NOT_FOLLOWED}")
     views = found.dropna(subset="track_id").sort_values("order", kind="stable")
     views = pooled(project, views.assign(label=views.label.mask(views.unsure)))
-    rate_hz = project.sampling.frame_rate_hz
-    views["time_s"] = views.time * (1 / rate_hz if rate_hz else views.interval_s)
+    usual = project.sampling
+    rates_hz = {each.name: each.sampling(usual).frame_rate_hz for each in project.samples.all()}
+    interval_s = 1 / views["sample"].map(rates_hz).astype(float)
+    views["time_s"] = views.time * interval_s.fillna(views.interval_s)
     # A point source magnifies about the frame's middle, and each depth differently.
     places = {
         "y": (views.y_px - views.height_px / 2) * views.pixel_um,
@@ -67,6 +69,7 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
         .groupby("track_id")
         .agg(
             run_id=("run_id", "first"),
+            sample=("sample", "first"),
             track_class=("name", "first"),
             views=("frame", "size"),
             first_frame=("frame", "min"),

@@ -7,7 +7,7 @@ from napari_holo3d.analysis.motion.flow import Chamber
 from napari_holo3d.analysis.motion.tracking import track
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.wording import counted
+from napari_holo3d.wording import counted, listed
 from napari_holo3d.workflows.counting.clock import clock_of
 
 NOT_FOLLOWED = (
@@ -92,7 +92,9 @@ def track_project(project: Project, progress: Progress = silent) -> str:
     lost = lost.assign(track_id=lost.track_id.map(moves)).reset_index()
     project.placements.set_tracks(pd.concat([objects, lost])[["object_id", "track_id", "stuck"]])
     if not objects.is_followed.all():
-        return f"There is no count of unique objects. {NOT_FOLLOWED}"
+        names = objects["sample"][~objects.is_followed].unique().tolist()
+        where = f" in {listed(names)}" * (objects["sample"].nunique() > 1)
+        return f"There is no count of unique objects{where}. {NOT_FOLLOWED}"
     stuck, strays = objects.stuck.sum(), (objects.track_id.isna() & ~objects.stuck).sum()
     tracks = counted(objects.track_id.nunique(), "track")
     return (

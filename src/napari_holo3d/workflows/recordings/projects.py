@@ -44,7 +44,7 @@ def stored_settings(folder: PathLike, frames: Frames | None = None) -> list[RunS
     with Project.open(folder) as project:
         runs = project.runs
         if frames is None:
-            return [run.settings for run in runs.all()]
+            return runs.settings_in_use()
         return runs.settings_of(runs.index.match(runs.index.identify(frames)))
 
 

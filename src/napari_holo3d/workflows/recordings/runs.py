@@ -1,11 +1,9 @@
 """A recording as part of a project."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,7 @@ import tifffile
 
 from napari_holo3d.data.files import writing
 from napari_holo3d.data.formats import Images
-from napari_holo3d.data.frames import Frames, FrameSource, natural_order, open_frames
+from napari_holo3d.data.frames import Frames, open_frames
 from napari_holo3d.data.store.frame_index import Match
 from napari_holo3d.data.store.placements import Placement
 from napari_holo3d.data.store.project import Project, locked
@@ -22,8 +20,9 @@ from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings, geometry_class
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.recordings.cutting import cut
+from napari_holo3d.workflows.recordings.experiments import run_name
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings, differences
-from napari_holo3d.workflows.recordings.recording import Recording, background_files
+from napari_holo3d.workflows.recordings.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -63,44 +62,15 @@ class AddedFrames(NamedTuple):
     digests: frozenset[str | None]
 
 
-def split_into_runs(frames: Frames, settings: RunSettings | GivenSettings) -> list[Frames]:
-    """A run for each folder, less the background's, unless every frame has a folder to itself.
-
-    Parameters
-    ----------
-    frames : Frames
-        From any folders.
-    settings : RunSettings or GivenSettings
-        Frames stay together if the geometry has steps.
-
-    Returns
-    -------
-    list of Frames
-
-    Examples
-    --------
-    >>> [len(run) for run in split_into_runs(frames, RunSettings(optics))]
-    [8]
-    """
-    given = GivenSettings.of(settings).values
-    groups = defaultdict[Path, list[FrameSource]](list)
-    for source in frames.sources:
-        groups[source.path.parent].append(source)
-    if len(groups) in (1, len(frames)) or geometry_class(given.get("kind")).has_steps:
-        return [frames]
-    background = background_files(given.get("background", ()))
-    runs = [groups[folder] for folder in natural_order(groups)]
-    return [Frames(run) for run in runs if {each.path for each in run} - background] or [frames]
-
-
 def add_to_run(
     project: Project,
     frames: Frames,
     given: GivenSettings,
-    z_range: DepthRange,
+    z_range: DepthRange | None,
     progress: Progress,
     tell: Callable[[str], None],
     watched: bool = False,
+    name: str | None = None,
 ) -> AddedFrames | None:
     """Make frames a run of a locked project.
 
@@ -112,14 +82,16 @@ def add_to_run(
         The frames to add.
     given : GivenSettings
         Laid over the run's settings and limits.
-    z_range : DepthRange
-        The depths that will be searched, in µm.
+    z_range : DepthRange or None
+        The depths that will be searched, in µm, if they are known.
     progress : Progress
         Called as the work goes on. It may raise `Cancelled`.
     tell : callable
         Takes each sentence that the user must see.
     watched : bool, default False
         Take only whole holograms, as from a folder that is still filling.
+    name : str, optional
+        For a new run and its sample. By default, that of the frames' folder.
 
     Returns
     -------
@@ -138,7 +110,7 @@ def add_to_run(
         identified[0]  # This raises the cause.
     match = runs.index.match(identified)
     is_new = not any(row.digest for row in match.stored.values())
-    others = [run.settings for run in runs.all()]
+    others = runs.settings_in_use()
     settings, *rivals = (
         given.completed(identified, stored, others, is_new, tell)
         for stored in runs.settings_of(match) or (None,)
@@ -156,13 +128,15 @@ def add_to_run(
     stored_limits = runs.get(match.run_ids[0]).limits if match.run_ids else None
     limits = given.completed_limits(stored_limits)
     # A still sample needs no median, so this tries the frames quickly.
-    Recording(match.frames, replace(settings, sample="still")).check_searchable(z_range)
+    trial = Recording(match.frames, replace(settings, sample="still"))
+    if z_range:
+        trial.check_searchable(z_range)
     kind = settings.geometry.kind
     tell(f"Optics: {settings.optics}{'' if kind == geometry_class().kind else f', {kind}'}.")
     if not watched and set(identified.sources).isdisjoint(match.frames.sources):
         original = runs.get(match.run_ids[0]).name
         tell(f"These frames are a copy of the run {original}, so they count once.")
-    run_id = _register(project, match, settings, tell, watched)
+    run_id = _register(project, match, settings, tell, watched, name)
     if (change := change_limits(project, run_id, limits)) and stored_limits:
         tell(change)
     return AddedFrames(run_id, frozenset(identified.digests))
@@ -266,11 +240,13 @@ def _register(
     settings: RunSettings,
     tell: Callable[[str], None],
     watched: bool = False,
+    name: str | None = None,
 ) -> int:
     stored = next((old for old in project.runs.settings_of(match) if old != settings), settings)
     # New settings cut the labelled crops again.
     with project.irreversibly("changing settings") if stored != settings else nullcontext():
-        run_id = project.runs.register(match, settings, watched)
+        name = "" if match.run_ids else name or run_name(match.frames)
+        run_id = project.runs.register(match, settings, name, watched)
     name = project.runs.get(run_id).name
     if stored != settings:
         tell(f"Changed the settings of {name}: {differences(stored, settings)}.")
