@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from napari_holo3d.analysis.chart import Chart, Selection
 from napari_holo3d.analysis.experiment import MEASURES, Experiment
@@ -22,6 +22,7 @@ _SIZE_INCHES = (5.4, 3.9)
 # Okabe and Ito's, which people with any colour vision can tell apart.
 _COLOURS = BLUE, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
 _MOST_BARS, _MOST_IN_LEGEND, _LONGEST_NAME = 40, 14, 28
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _PLACE_FACTORS = ("station", "site", "cast")
 
 
@@ -54,8 +55,8 @@ def depth_profile(experiment: Experiment, measure: str) -> Chart | None:
     chart, axes = _start(table, "A point is a sample or a bin of a cast, with its 95% interval.")
     _draw_series(chart, axes, rows, measure, "water_depth_m", series, series)
     axes.invert_yaxis()
-    axes.xaxis.set_major_formatter(EngFormatter(sep=" "))
-    axes.yaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_major_formatter(_tick_text)
+    axes.locator_params("x", nbins=4)
     axes.set(xlabel=MEASURES[measure], ylabel="Water depth (m)", xlim=(0, None))
     return chart
 
@@ -113,7 +114,10 @@ def size_spectra(experiment: Experiment, measure: str) -> Chart | None:
         if series.nunique() == 1 and len(experiment.samples) <= len(_COLOURS):
             series = totals["sample"]
         bare = totals[["sample", "class", "from_um", "to_um", "place", measure]]
-        _draw_series(chart, axes, bare, "place", measure, series, totals["sample"])
+        # A line breaks at an empty bin, which a logarithmic axis can't show.
+        follows = np.isclose(totals.from_um, totals.groupby("sample").to_um.shift())
+        lines = pd.Series(np.cumsum(~follows), totals.index)
+        _draw_series(chart, axes, bare, "place", measure, series, lines)
         _logarithmic(axes)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
@@ -133,8 +137,15 @@ CHARTS: dict[str, Callable[[Experiment, str], Chart | None]] = {
 
 def _start(table: pd.DataFrame, caption: str) -> tuple[Chart, Axes]:
     figure, (axes,) = new_figure(size_inches=_SIZE_INCHES)
-    axes.yaxis.set_major_formatter(EngFormatter(sep=" "))
+    axes.yaxis.set_major_formatter(_tick_text)
     return Chart(figure, table, caption), axes
+
+
+def _tick_text(value: float, _: int) -> str:
+    if abs(value) < 1e5:
+        return f"{value:,.12g}"
+    digits, power = f"{value:.2e}".split("e")
+    return f"{float(digits):g}×10{str(int(power)).translate(_SUPERSCRIPTS)}"
 
 
 def _totals(table: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -145,7 +156,7 @@ def _logarithmic(axes: Axes) -> None:
     axes.set_yscale("log")
     low, high = axes.get_ylim()
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-    axes.yaxis.set_major_formatter(EngFormatter(sep=" "))
+    axes.yaxis.set_major_formatter(_tick_text)
     axes.yaxis.set_minor_formatter(NullFormatter())
 
 

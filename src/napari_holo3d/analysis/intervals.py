@@ -100,7 +100,7 @@ def corrected_counts(
     elsewhere : by predicted class, the weight of the other events that the random sample is of.
     """
     classes, rng = len(confusion), np.random.default_rng(0)
-    totals = np.bincount(strata, weights, 2 * classes)
+    totals = np.bincount(strata, weights, 2 * classes).astype(float)
     scales = dispersion * np.bincount(strata, weights**2, 2 * classes) / totals.clip(min=1e-9)
     drawn = rng.gamma(totals / scales.clip(min=1e-9), scales, (_DRAWS, 2 * classes))
     # A prediction that the sample lacks is taken as it is, and its interval is wide.
@@ -125,7 +125,7 @@ def _shared_out(predicted: Array, elsewhere: ArrayLike, shares: Array) -> Array:
     2002).
     """
     counts = np.einsum("...p,...pc->...c", predicted, shares)
-    joint = (predicted + elsewhere)[..., None] * shares
+    joint = np.add(predicted, elsewhere)[..., None] * shares
     mistakes = joint / joint.sum(-2, keepdims=True).clip(1e-300)
     for _ in range(_MOST_ROUNDS if np.any(elsewhere) else 0):
         expected = np.einsum("...pc,...c->...p", mistakes, counts).clip(1e-300)

@@ -228,7 +228,7 @@ def _images_in(folder: Path, levels: int) -> list[Path]:
             below += [] if (path / DATABASE_NAME).exists() else [path]
     loose = [path for path in own if not _BACKGROUND_NAME.search(path.stem)]
     if len(loose) < len(below):
-        found = []
+        found: list[list[Path]] = []
         for each in natural_order(below):
             with suppress(PermissionError):
                 found += filter(None, [_images_in(each.resolve(), levels - 1)])

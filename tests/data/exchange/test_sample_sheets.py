@@ -25,7 +25,7 @@ def read(text, present=PRESENT):
         "My culture;;;\r\n\r\n Sample ;Dilution factor;Time;treatment;\r\n"
         "007;2,5;25.03.2026 09:30;'-N;\r\n;;;",
         "sample\tdilution\tDate\tTime\ttreatment\n007\t1:2.5\t3/25/26\t9:30 AM\t-N",
-        'treatment,folder,dilution,time\n"-N",007,2.5x,25 Mar 2026 9:30',
+        'treatment,folder,dilution,time,latitude\n"-N",007,2.5x,25 Mar 2026 9:30,NA',
     ],
 )
 def test_every_way_of_saving_a_sheet_gives_the_same_sample(text):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from difflib import get_close_matches
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -31,6 +32,7 @@ OTHER_HEADINGS = {
     "pumped_volume_ml": "pumped_ml",
 }
 
+_MISSING = ("na", "n/a")
 _BETWEEN_FOLDERS = " | "
 # A heading that starts so and is taken for a factor would leave a concentration wrong.
 _VOLUME_WORDS = ("dilut", "chamber", "pumped")
@@ -88,8 +90,8 @@ def samples_from(rows: Sequence[Sequence[str]], present: Sequence[Sample]) -> li
     named = {folder for own in parts.values() for each in own for folder in each.folders}
     for key, own in parts.items():
         # A sample that is only added to keeps what it had.
-        if (old := by_name.get(key)) and named.isdisjoint(old.folders):
-            own.insert(0, old)
+        if key in by_name and named.isdisjoint(by_name[key].folders):
+            own.insert(0, by_name[key])
     return list(map(_joined, parts.values()))
 
 
@@ -115,6 +117,8 @@ def _columns(rows: Sequence[Sequence[str]], present: Sequence[Sample]) -> dict[s
                     "the factor a name that is less like it."
                 )
             key = factors.setdefault(name_key(heading), heading)
+        elif key not in NAMES:
+            cells = ["" if cell.lower() in _MISSING else cell for cell in cells]
         if columns.setdefault(key, cells) is not cells:
             raise InputError(f"Two columns are `{key}`: keep one of them.")
     if dates := columns.pop("date", None):
@@ -186,6 +190,7 @@ def _joined(parts: list[Sample]) -> Sample:
     factors = {key: text for each in parts for key, text in each.factors.items()}
     for key in factors:
         shared(key, [each.factors[key] for each in parts if key in each.factors])
+    place: dict[str, Any] = {key: fmean(own) for key in VALUES[-3:] if (own := given(key))}
     return replace(
         first,
         folders=tuple(folder for each in parts for folder in each.folders),
@@ -196,5 +201,5 @@ def _joined(parts: list[Sample]) -> Sample:
             key: shared(key, given(key))
             for key in ("dilution", "chamber_depth_um", "frame_rate_hz")
         },
-        **{key: sum(own) / len(own) for key in VALUES[-3:] if (own := given(key))},
+        **place,
     )

@@ -20,7 +20,7 @@ _MOST_OF_A_CLASS, _PICTURES_IN_ALL, _LEAST_A_SAMPLE = 8, 600, 2
 
 def check_tables(counts: Counts) -> dict[str, pd.DataFrame]:
     """By file name, each sample's histogram of depths, and its detections through the run."""
-    objects, depths, rates = counts.objects, [], []
+    objects, depths, rates = counts.objects, list[tuple](), list[tuple]()
     z_um, order = objects.z_um.to_numpy(), objects.order.to_numpy(int)
     is_first = ~objects.event.duplicated().to_numpy()
     for name, rows in objects.groupby("sample", sort=False).indices.items():
