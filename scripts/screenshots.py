@@ -1,5 +1,7 @@
 """Make the pictures in docs/images from the real viewer, on the simulated sample run.
 
+The pictures of the Results step and of the samples are of a simulated growth experiment.
+
 With no display: xvfb-run -a -s "-screen 0 1366x768x24" .venv/bin/python scripts/screenshots.py
 """
 
@@ -15,8 +17,9 @@ import numpy as np
 from PIL import Image, ImageQt
 from qtpy.QtWidgets import QApplication
 
-from napari_holo3d.specs import RunSettings
+from napari_holo3d.specs import Optics, RunSettings
 from napari_holo3d.workflows.studies.demo import FRAMES_FOLDER, write_sample_run
+from napari_holo3d.workflows.studies.simulating import write_experiment
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 MATCH_PX = 20
@@ -52,14 +55,19 @@ def label_from_truth(project, truth, shown_frame):
             project.set_label(found.object_id, candidates.label[distances.idxmin()])
 
 
-def main(folder):
-    sample = write_sample_run(folder)
+def start():
     viewer = napari.Viewer()
     viewer.theme = "dark"
     session = dock_panel(viewer)
     (panel,) = viewer.window.dock_widgets.values()
+    panel.window().setGeometry(0, 0, 1366, 700)
+    return viewer, session, panel
+
+
+def one_sample(folder):
+    sample = write_sample_run(folder)
+    viewer, session, panel = start()
     state, window = session.state, panel.window()
-    window.setGeometry(0, 0, 1366, 700)
     session.loading.choose_paths(
         [folder / FRAMES_FOLDER], RunSettings(sample.optics), sample.z_range_um, folder
     )
@@ -97,9 +105,30 @@ def main(folder):
     settle(session)
     viewer.reset_view(margin=0.02)
     save(picture(session, window), "studio.png")
-    panel.results_step.amount.value = "250"
-    panel.results_step.count_button.click()
+    session.close()
+    viewer.close()
+
+
+def experiment(folder):
+    optics, range_um = Optics(0.65, 0.5, 1.333), (100, 300)
+    write_experiment(folder, optics, 2, 0, (384, 384), range_um, per_frame=5)
+    viewer, session, panel = start()
+    settings = RunSettings(optics, background=(str(folder / "background.tif"),))
+    session.loading.choose_paths(sorted(folder.glob("*/")), settings, range_um)
+    settle(session)
+    session.learning.choose("starter")
+    session.editing.detect_samples()
+    settle(session)
+    session.learning.classify("project")
+    settle(session)
+    panel.show_samples()
+    session.samples.load(folder / "samples.csv")
+    save(picture(session, panel.sample_window), "samples.png")
+    panel.sample_window.close()
     panel.go_to(panel.results_step)
+    panel.results_step.count_button.click()
+    settle(session)
+    session.jobs.say("")
     save(picture(session, panel), "results.png")
     session.close()
     viewer.close()
@@ -108,4 +137,5 @@ def main(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HOLO3D_CONFIG_DIR"] = scratch
-        main(Path(scratch) / "sample")
+        one_sample(Path(scratch) / "sample")
+        experiment(Path(scratch) / "flasks")

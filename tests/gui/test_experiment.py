@@ -116,13 +116,20 @@ def test_from_folders_and_a_sheet_to_the_report(gui, experiment, tmp_path, monke
     assert [box.currentText() for box in view.lists.values()] == [
         *("All samples", "Cells/mL", "Growth")
     ]
-    totals = {name: float(row[1].replace(",", "")) for name, row in cells(results.table).items()}
+    totals = {
+        name: float(row[1].split()[0].replace(",", ""))
+        for name, row in cells(results.table).items()
+    }
     expected = {
         name: 2 * discs * dilution / FRAME_ML for name, (discs, dilution) in FOLDERS.items()
     }
     assert totals == pytest.approx(expected, rel=0.1)
     doubling = {name: float(row[1].split()[0]) for name, row in cells(results.growth_table).items()}
     assert doubling == pytest.approx({"dim": 1, "lit": 1 / 3}, rel=0.1)
+
+    area = gui.panel.tabs.currentWidget()
+    assert area.widget().width() <= area.viewport().width()
+    assert results.table.horizontalScrollBar().maximum() == 0
 
     gallery, table = gui.session.gallery, project.objects
     click_chart(gui, view.canvas, 1, totals["lit_1"])

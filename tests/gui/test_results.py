@@ -19,7 +19,7 @@ def test_track_count_and_report(detected, tmp_path):
     gui.click(gui.panel.frames.previous_button)  # Turning frames changes no count.
     total = step.table.rowCount() - 1
     expected = gui.state.object_count / (3 * 384 * 448 * 0.25 * 150e-12)
-    assert float(step.table.item(total, 1).text().replace(",", "")) == pytest.approx(
+    assert float(step.table.item(total, 1).text().split()[0].replace(",", "")) == pytest.approx(
         expected, rel=0.005
     )
     gui.session.results.count(Sampling(150), tmp_path)

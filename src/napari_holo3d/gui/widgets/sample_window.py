@@ -92,7 +92,7 @@ class SampleTable(QTableWidget):
         self._samples = samples
         self.setSelectionMode(QTableWidget.SelectionMode.ContiguousSelection)
         self.setWordWrap(False)
-        if header := self.horizontalHeader():
+        if (header := self.horizontalHeader()) is not None:
             header.setMaximumSectionSize(_WIDEST_COLUMN_PX)
         self.itemChanged.connect(self._edit)
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _DPI = 96
 # Narrower than this, a figure is drawn smaller, since its text would otherwise crowd it out.
 _LEAST_INCHES = 4.0
+_PANEL_HEIGHT_INCHES = 3.3
 _REACH_PX = 7
 
 
@@ -91,7 +92,7 @@ class Charting:
         ratio: float,
         done: Callable[[Drawing | None], None],
     ) -> None:
-        """Draw the chosen chart. With no height, it has the one that suits it.
+        """Draw the chosen chart. With no height, it has the one that suits the panel.
 
         `done` gets None if that fails.
         """
@@ -105,7 +106,7 @@ class Charting:
             if height_px:
                 dpi = min(dpi * 1.25, height_px / figure.get_figheight())
             figure.set_dpi(dpi * ratio)
-            height = height_px / dpi if height_px else figure.get_figheight()
+            height = height_px / dpi if height_px else _PANEL_HEIGHT_INCHES
             figure.set_size_inches(width_px / dpi, height)
             (canvas := FigureCanvasAgg(figure)).draw()
             return Drawing(chart, counts, np.array(canvas.buffer_rgba()), ratio)

@@ -141,7 +141,7 @@ class ResultsStep(Step):
         self.growth_table.show_growth(totals)
         self.growth_note.setVisible(len(totals) > 0)
         if len(totals):
-            text = "Of all classes together, with 95% intervals."
+            text = "Rates are of all classes together. Brackets hold 95% intervals."
             if bent := totals.treatment[~totals.is_exponential].tolist():
                 text += f" Not exponential, so the rate is only a mean: {listed(bent)}."
             self.growth_note.setText(text)
