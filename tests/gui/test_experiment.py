@@ -95,6 +95,9 @@ def test_from_folders_and_a_sheet_to_the_report(gui, experiment, tmp_path, monke
     assert (project.folder, stored(gui, "name")) == (tmp_path / "growth-holo3d", list(FOLDERS))
     gui.state.set_range(*Z_RANGE_UM)
     gui.step("Objects")
+    gui.click(objects.detect_samples_button, settle=False)
+    gui.click(gui.panel.status.cancel_button)
+    assert "Cancelled" in gui.notice
     gui.click(objects.detect_samples_button)
     assert "9 objects in 4 frames" in gui.notice
     gui.click(objects.detect_samples_button)

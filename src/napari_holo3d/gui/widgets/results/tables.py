@@ -13,7 +13,7 @@ from napari_holo3d.data.store.classes import TOTAL
 from napari_holo3d.gui.widgets.common import plain_tooltip
 
 _MOST_ROWS_SHOWN = 10
-_WIDEST_NAME_PX = 110
+_WIDEST_NAME_PX, _LONGEST_LINE = 110, 21
 
 
 class ResultTable(QTableWidget):
@@ -60,12 +60,11 @@ class ResultTable(QTableWidget):
         self.setRowCount(len(rows))
         self.setColumnCount(len(headings))
         self.setHorizontalHeaderLabels(headings)
-        lines = 1 + any("\n" in text for row in rows for text in row[1:])
-        height = lines * self.fontMetrics().lineSpacing() + 10
         for line, (name, *texts) in enumerate(rows):
             self.setVerticalHeaderItem(line, item := QTableWidgetItem(name))
             item.setToolTip(plain_tooltip(name))
-            self.setRowHeight(line, height)
+            lines = 1 + max(text.count("\n") for text in texts)
+            self.setRowHeight(line, lines * self.fontMetrics().lineSpacing() + 10)
             for column, text in enumerate(texts):
                 self.setItem(line, column, QTableWidgetItem(text))
         shown = sum(map(self.rowHeight, range(min(len(rows), _MOST_ROWS_SHOWN))))
@@ -81,4 +80,6 @@ def _text(row: Mapping[Any, Any], name: str) -> str:
     if pd.isna(low):
         return significant_figures(value)
     end = "or more" if pd.isna(high) else f"to {significant_figures(high)}"
-    return f"{significant_figures(value)}\n({significant_figures(low)} {end})"
+    start = significant_figures(low)
+    gap = "\n" if len(start + end) > _LONGEST_LINE else " "
+    return f"{significant_figures(value)}\n({start}{gap}{end})"
