@@ -1,7 +1,9 @@
-"""Numbers in sentences."""
+"""Numbers and names in sentences."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+from napari_holo3d.errors import Note
 
 
 def counted(count: int, noun: str) -> str:
@@ -12,6 +14,20 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Sequence[str], most: int = 5) -> str:
     """Such as "a, b and 7 more"."""
     return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
+def with_names(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each note once, after the names that it is listed under, unless it is under all."""
+    names_of: dict[str, list[str]] = {}
+    for name, own in notes.items():
+        for note in dict.fromkeys(own):
+            names_of.setdefault(note, []).append(name)
+    return [
+        note
+        if len(names) == len(notes)
+        else Note(f"{listed(names)}: {note}", *getattr(note, "settings", ()))
+        for note, names in names_of.items()
+    ]
 
 
 def size_phrase(length_um: float, unresolved: bool = False) -> str:

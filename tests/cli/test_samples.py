@@ -92,7 +92,8 @@ def test_a_cast_gives_a_profile_and_each_mark_leads_to_its_objects(holo3d, exper
     profile = counts.experiment.depth_profile.query("`class` == 'total'")
     np.testing.assert_allclose(profile.water_depth_m, [1, 19])
     np.testing.assert_allclose(profile.per_ml * FRAME_ML, [1, 2])
-    assert CHARTS["Depth profile"](counts.experiment, "per_ml").figure.axes[0].yaxis_inverted()
+    (select,) = CHARTS["Depth profile"](counts.experiment, "per_ml").marks.values()
+    assert [len(select(point).of(counts.objects)) for point in (0, 1)] == [2, 4]
     for title in ("Concentrations", "Size spectra"):
         marks = CHARTS[title](counts.experiment, "per_ml").marks.values()
         assert sum(len(select(0).of(counts.objects)) for select in marks) == 6

@@ -18,12 +18,14 @@ from napari_holo3d.errors import InputError
 
 @dataclass(frozen=True)
 class Selection:
-    """A sample's objects of one class or all, and of one bin of diameter or all."""
+    """A sample's objects of one class or all, within any bin of diameter or of water depth."""
 
     sample: str
     name: str = TOTAL
     from_um: float | None = None
     to_um: float | None = None
+    from_m: float | None = None
+    to_m: float | None = None
 
     def of(self, objects: pd.DataFrame) -> pd.DataFrame:
         """Those rows of `Counts.objects`."""
@@ -34,6 +36,8 @@ class Selection:
             sizes_um = objects.usual_diameter_um
             within = sizes_um.between(self.from_um, self.to_um, "left")
             keep &= within if self.from_um else sizes_um.isna()
+        if self.from_m is not None:
+            keep &= objects.water_depth_m.between(self.from_m, self.to_m, "left")
         return objects[np.asarray(keep, bool)]
 
     def __str__(self) -> str:
@@ -42,6 +46,8 @@ class Selection:
             parts += [
                 f"{self.from_um:.3g} to {self.to_um:.3g} µm" if self.from_um else "unresolved"
             ]
+        if self.from_m is not None:
+            parts += [f"{self.from_m:g} to {self.to_m:g} m deep"]
         return ", ".join(parts)
 
 
@@ -58,8 +64,9 @@ class Chart:
         """Let an artist be picked. Its points are these rows of the table, in order."""
 
         def selection(point: int) -> Selection:
-            row = rows.iloc[point]
-            return Selection(row["sample"], row["class"], row.get("from_um"), row.get("to_um"))
+            row = rows.iloc[point].dropna()
+            bounds = map(row.get, ("from_um", "to_um", "from_m", "to_m"))
+            return Selection(row["sample"], row["class"], *bounds)
 
         artist.set_picker(True)
         self.marks[artist] = selection

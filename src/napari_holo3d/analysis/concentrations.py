@@ -51,7 +51,14 @@ def summary_table(
     cells_each = cells_each.fillna((sums.cells / sums.weight.clip(lower=1)).clip(lower=1))
     # Unfamiliar objects may yet be what they were taken for.
     cells = per_ml("cells", cells_each)._replace(high=per_ml("possible_cells", cells_each).high)
-    size_um3 = (sums.biovolume_um3 / sums.weight).fillna(whole.biovolume_um3 / whole.weight)
+    # One more object would be of the size that its class has here, or elsewhere, or that any has.
+    sizes = sums[["biovolume_um3", "weight"]]
+    size_um3 = pd.Series(np.nan, rows)
+    for each in (sizes, sizes.groupby(level=1).transform("sum"), sizes.sum()):
+        size_um3 = size_um3.where(size_um3 > 0, each.biovolume_um3 / np.maximum(each.weight, 1e-9))
+    # Where all are too small to measure, their volume is unknown and not nothing.
+    is_measured = (size_um3 > 0) & ((sums.biovolume_um3 > 0) | (sums.events == 0))
+    biovolume = per_ml("biovolume_um3", size_um3).times(np.where(is_measured, 1, np.nan))
     counts = pd.DataFrame(
         {
             "class": names,
@@ -66,7 +73,7 @@ def summary_table(
             "unfamiliar": sums.unfamiliar.round().astype(int),
             "recovery": (sums.found / sums.weight).mask(sums.unmeasured > 0),
         }
-        | per_ml("biovolume_um3", size_um3).columns("biovolume_um3_per_ml")
+        | biovolume.columns("biovolume_um3_per_ml")
     )
     table = counts.join(_corrected(events, classes, volumes)).join(further).assign(sample=samples)
     return table[(names != UNCLASSIFIED) | (sums.events > 0)].reset_index(drop=True)

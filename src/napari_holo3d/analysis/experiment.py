@@ -132,7 +132,7 @@ def experiment_of(
     facts = pd.DataFrame(rows, [each.name for each in samples], ["time", "water_depth_m"])
     factors = pd.DataFrame([dict(each.factors) for each in samples], facts.index, dtype="str")
     # A factor must not take the place of a result.
-    taken = {*summary, *spectra, *facts, *MEASURES, "corrected_count"}
+    taken = {*summary, *spectra, *facts, *MEASURES, "corrected_count", "from_m", "to_m"}
     factors = factors.rename(columns=lambda name: f"sample {name}" if name in taken else name)
     facts = facts.dropna(axis=1, how="all").join(factors)
     summary, spectra = (each.join(facts, "sample") for each in (summary, spectra))

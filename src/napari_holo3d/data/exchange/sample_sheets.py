@@ -21,7 +21,7 @@ VALUES = (
     *("dilution", "chamber_depth_um", "pumped_ml", "frame_rate_hz"),
     *("time", "latitude", "longitude", "water_depth_m"),
 )
-OTHER_HEADINGS = {
+_OTHER_HEADINGS = {
     **dict.fromkeys(["sample_name", "sample_id", "samples"], "sample"),
     **dict.fromkeys(["date_time", "datetime", "timestamp"], "time"),
     **dict.fromkeys(["lon", "long"], "longitude"),
@@ -31,6 +31,7 @@ OTHER_HEADINGS = {
     "depth_m": "water_depth_m",
     "pumped_volume_ml": "pumped_ml",
 }
+NAME_HEADINGS = [*NAMES, *(other for other, name in _OTHER_HEADINGS.items() if name in NAMES)]
 
 _MISSING = ("na", "n/a")
 _BETWEEN_FOLDERS = " | "
@@ -108,7 +109,7 @@ def _columns(rows: Sequence[Sequence[str]], present: Sequence[Sample]) -> dict[s
                     "inside a cell."
                 )
             continue
-        key = OTHER_HEADINGS.get(column_key(heading), column_key(heading))
+        key = _OTHER_HEADINGS.get(column_key(heading), column_key(heading))
         if key not in (*NAMES, *VALUES, "date"):
             if key.startswith(_VOLUME_WORDS) or get_close_matches(key, VALUES[:4], cutoff=0.8):
                 (meant,) = get_close_matches(key, VALUES[:4], 1, 0)

@@ -14,7 +14,7 @@ from napari_holo3d.data.store.runs import RunRecord
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import Sample, Sampling
-from napari_holo3d.wording import counted
+from napari_holo3d.wording import counted, with_names
 from napari_holo3d.workflows.counting.events import (
     classified,
     events_of,
@@ -26,7 +26,6 @@ from napari_holo3d.workflows.counting.notes import (
     correction_notes,
     tallies,
     tally_notes,
-    with_sample_names,
 )
 from napari_holo3d.workflows.counting.profiles import cast_summary
 from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED, find_tracks
@@ -162,7 +161,7 @@ def count_project(
     experiment = experiment_of(
         counter.samples, project.classes, summary, size_spectra(events, volumes), casts
     )
-    notes += with_sample_names({name: each.faults for name, each in samples.items()})
+    notes += with_names({name: each.faults for name, each in samples.items()})
     first, *others = samples.values()
     if others:
         notes += tally_notes(counter.tallies.sum())
@@ -204,7 +203,8 @@ class _Counter:
 
         # Tracks are found in any case, since the intervals must know which objects recur.
         found = find_tracks(project, progress)
-        found["order"] = found.frame_id.map(self._frames.set_index("frame_id").order)
+        for name in ("order", "water_depth_m"):
+            found[name] = found.frame_id.map(self._frames.set_index("frame_id")[name])
         self._unfollowed = set(found["sample"][~found.is_followed.astype(bool)])
         found["by_track"] = found["sample"].isin(list(filter(self._is_by_track, self._samplings)))
         objects = found[np.where(found.by_track, found.track_id.notna(), ~found.stuck)]

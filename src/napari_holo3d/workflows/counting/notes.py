@@ -1,12 +1,10 @@
 """What a user must know about a count."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import pandas as pd
 
 from napari_holo3d.analysis.concentrations import LEAST_SAMPLE
-from napari_holo3d.errors import Note
-from napari_holo3d.wording import listed
 
 
 def tallies(
@@ -45,18 +43,4 @@ def correction_notes(objects: pd.DataFrame, summary: pd.DataFrame) -> list[str]:
         "The classes are not corrected for the classifier's mistakes: draw a random sample, "
         f"and label at least {LEAST_SAMPLE} objects of it that the model was not trained on. "
         f"There are {objects.event[objects.sampled].nunique()}."
-    ]
-
-
-def with_sample_names(notes: Mapping[str, Sequence[str]]) -> list[str]:
-    """Each note once, after the names of its samples unless it is true of all."""
-    samples: dict[str, list[str]] = {}
-    for name, own in notes.items():
-        for note in own:
-            samples.setdefault(note, []).append(name)
-    return [
-        note
-        if len(names) == len(notes)
-        else Note(f"{listed(names)}: {note}", *getattr(note, "settings", ()))
-        for note, names in samples.items()
     ]

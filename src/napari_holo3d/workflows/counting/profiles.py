@@ -27,13 +27,17 @@ def cast_summary(
         return None
     wanted = np.clip(len(frames) / _LEAST_FRAMES_A_BIN, 2, _MOST_BINS)
     size_m = next((each for each in _BIN_SIZES_M if span_m / each <= wanted), _BIN_SIZES_M[-1])
-    bins = (frames.water_depth_m // size_m).set_axis(frames.frame_id)
-    by_bin = frames.groupby(bins.to_numpy())
+    by_bin = frames.groupby(frames.water_depth_m // size_m)
     volumes = pd.DataFrame({"volume_ml": by_bin.volume_ml.sum() / dilution, "dispersion": 1.0})
-    objects = objects.assign(sample=objects.frame_id.map(bins), sampled=False).dropna(
+    objects = objects.assign(sample=objects.water_depth_m // size_m, sampled=False).dropna(
         subset="sample"
     )
     # An object that is seen in two bins is an event in each.
     objects = objects.assign(event=objects.groupby(["sample", "event"]).ngroup())
     table = summary_table(events_of(objects), classes, volumes)
-    return table.assign(water_depth_m=table["sample"].map(by_bin.water_depth_m.mean()))
+    bins = table["sample"]
+    return table.assign(
+        water_depth_m=bins.map(by_bin.water_depth_m.mean()),
+        from_m=bins * size_m,
+        to_m=(bins + 1) * size_m,
+    )

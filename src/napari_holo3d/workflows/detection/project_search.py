@@ -8,7 +8,7 @@ from napari_holo3d.data.store.project import Project, locked
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, DetectionLimits
-from napari_holo3d.wording import listed
+from napari_holo3d.wording import with_names
 from napari_holo3d.workflows.detection.run_search import DetectionSummary, detect_run
 from napari_holo3d.workflows.recordings.runs import open_run
 
@@ -43,16 +43,4 @@ def detect_project(
                     raise
                 own = DetectionSummary(skipped=record.frame_count, notes=[f"Not searched: {error}"])
             summary, notes[record.name] = summary + own, own.notes
-    return replace(summary, notes=_named(notes))
-
-
-def _named(notes: dict[str, list[str]]) -> list[str]:
-    """Each note once, after the names of its runs unless it is true of all."""
-    runs: dict[str, list[str]] = {}
-    for name, own in notes.items():
-        for note in dict.fromkeys(own):
-            runs.setdefault(note, []).append(name)
-    return [
-        note if len(names) == len(notes) else f"{listed(names)}: {note}"
-        for note, names in runs.items()
-    ]
+    return replace(summary, notes=with_names(notes))

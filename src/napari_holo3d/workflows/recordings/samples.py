@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from napari_holo3d.data.exchange.sample_sheets import NAMES, OTHER_HEADINGS, samples_from
+from napari_holo3d.data.exchange.sample_sheets import NAME_HEADINGS, samples_from
 from napari_holo3d.data.exchange.tables import read_rows
 from napari_holo3d.data.frames import PathLike
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.wording import counted, listed
-
-_HEADINGS = [*NAMES, *(other for other, name in OTHER_HEADINGS.items() if name in NAMES)]
 
 
 def import_samples(project: Project, sheet: PathLike) -> str:
@@ -42,7 +40,7 @@ def import_samples(project: Project, sheet: PathLike) -> str:
     >>> print(import_samples(project, "sheet.csv"))
     Set 1 sample of 1. The factors are: treatment.
     """
-    rows = read_rows(path := Path(sheet).expanduser(), _HEADINGS)
+    rows = read_rows(path := Path(sheet).expanduser(), NAME_HEADINGS)
     if len(rows) < 2:
         raise InputError(f"{path} has only headings: give a row for each sample.")
     with project.irreversibly("setting samples"):

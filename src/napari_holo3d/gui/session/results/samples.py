@@ -9,8 +9,7 @@ import pandas as pd
 from psygnal import Signal
 
 from napari_holo3d.data.exchange.sample_sheets import (
-    NAMES,
-    OTHER_HEADINGS,
+    NAME_HEADINGS,
     sample_table,
     samples_from,
 )
@@ -22,8 +21,6 @@ from napari_holo3d.gui.jobs import Notice, error_message
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.specs import Sample
 from napari_holo3d.workflows.recordings.samples import import_samples, set_samples
-
-_NAME_HEADINGS = [*NAMES, *(other for other, name in OTHER_HEADINGS.items() if name in NAMES)]
 
 
 class Samples:
@@ -66,8 +63,8 @@ class Samples:
         block = [each or [""] for each in csv.reader(io.StringIO(text), delimiter="\t")]
         if not block:
             return
-        if not {*map(column_key, block[0])}.isdisjoint(_NAME_HEADINGS):
-            self._take_sheet(lambda p: set_samples(p, rows_in(text, _NAME_HEADINGS, "The block")))
+        if not {*map(column_key, block[0])}.isdisjoint(NAME_HEADINGS):
+            self._take_sheet(lambda p: set_samples(p, rows_in(text, NAME_HEADINGS, "The block")))
         elif line + len(block) > len(self.rows):
             self._refuse("The block goes below the last sample: paste it higher, or fewer rows.")
         elif column + max(map(len, block)) > len(self.headings):
