@@ -26,7 +26,8 @@ def import_(
         list[Path],
         Argument(
             metavar="INPUT",
-            help="Class folders, an .npz of `crops` (N, 2, H, W) and `labels`, or a label CSV.",
+            help="Class folders, an .npz of `crops` (N, 2, H, W) and `labels`, a label CSV, "
+            "or EcoTaxa's export.",
         ),
     ],
     folder: ProjectOption,
@@ -39,6 +40,7 @@ def import_(
 ) -> None:
     """Add labelled crops, or labels, to a project."""
     from napari_holo3d.data.exchange.labelled_crops import read_labelled_crops
+    from napari_holo3d.data.exchange.tables import WORKBOOK_SUFFIXES
     from napari_holo3d.data.store.project import Project, is_project
     from napari_holo3d.workflows.classification.importing import (
         fitting_crop_px,
@@ -47,7 +49,7 @@ def import_(
     )
     from napari_holo3d.workflows.recordings.projects import filling_project, stored_settings
 
-    if inputs[0].suffix.lower() in (".csv", ".tsv", ".txt"):
+    if inputs[0].suffix.lower() in (".csv", ".tsv", ".txt", ".zip", *WORKBOOK_SUFFIXES):
         with Project.open(folder) as project, project.transaction():
             print(*(import_labels(project, path, at_random) for path in inputs), sep="\n")
         return

@@ -27,10 +27,10 @@ class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def apply(self, action: str, values: Mapping[str, Mapping[str, Any]]) -> None:
-        """Set `{object_id: {column: value}}`, as one step to undo."""
+    def apply(self, action: str, values: Mapping[str, Mapping[str, Any]], author: str = "") -> None:
+        """Set `{object_id: {column: value}}` as one step to undo, by the user or another author."""
         with self._database.transaction():
-            if self._record(action, values, "undoable"):
+            if self._record(action, values, "undoable", author):
                 self._database.execute("UPDATE edits SET state = 'final' WHERE state = 'redoable'")
 
     def undo(self) -> Edit | None:
@@ -66,7 +66,9 @@ class History:
             self._record(f"{verb} {action}", values, "final")
         return Edit(action, list(values))
 
-    def _record(self, action: str, values: Mapping[str, Mapping[str, Any]], state: str) -> bool:
+    def _record(
+        self, action: str, values: Mapping[str, Mapping[str, Any]], state: str, author: str = ""
+    ) -> bool:
         database = self._database
         changes = []
         for object_id, fields in values.items():
@@ -81,9 +83,9 @@ class History:
                     changes.append((object_id, field, old, new))
         if changes:
             now = datetime.now(UTC).isoformat(timespec="milliseconds")
+            author = author or getpass.getuser()
             edit_id = database.insert(
-                "edits",
-                {"action": action, "author": getpass.getuser(), "time_utc": now, "state": state},
+                "edits", {"action": action, "author": author, "time_utc": now, "state": state}
             )
             database.execute_many(
                 "INSERT INTO changes VALUES (?, ?, ?, ?, ?)",

@@ -84,7 +84,7 @@ class LabelStore:
         """
         self.edit("unsure", each_of(object_ids, {"unsure": True}))
 
-    def edit(self, action: str, values: Mapping[str, Mapping[str, Any]]) -> None:
+    def edit(self, action: str, values: Mapping[str, Mapping[str, Any]], author: str = "") -> None:
         with self._database.transaction():
             unknown = self._database.value(
                 "SELECT value FROM json_each(?) WHERE NOT EXISTS"
@@ -93,7 +93,7 @@ class LabelStore:
             )
             if unknown is not None:
                 raise InputError(f"The project has no object {unknown!r}: take ids from its table.")
-            self._history.apply(action, values)
+            self._history.apply(action, values, author)
 
     def counts(self) -> dict[str | None, int]:
         """Count the objects under each label.

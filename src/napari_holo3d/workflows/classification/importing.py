@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from napari_holo3d.data.exchange.ecotaxa_files import is_ecotaxa
 from napari_holo3d.data.exchange.label_files import LabelRow, read_labels
 from napari_holo3d.data.exchange.labelled_crops import LabelledCrop
 from napari_holo3d.data.store.crops import Crop
@@ -17,6 +18,7 @@ from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import CROP_LIMITS_PX, Optics, RunSettings
 from napari_holo3d.wording import counted
+from napari_holo3d.workflows.classification.annotations import admit_annotations
 
 
 @dataclass(frozen=True)
@@ -118,14 +120,15 @@ def import_crops(
 
 
 def import_labels(project: Project, path: Path, at_random: bool = False) -> str:
-    """Set labels, unsure marks and cell counts from a CSV, all or none, as one step to undo.
+    """Set labels, unsure marks and cell counts from a file, all or none, as one step to undo.
 
     Parameters
     ----------
     project : Project
         An open project.
     path : Path
-        A CSV with `object_id` and `label`, such as an edited export.
+        A CSV with `object_id` and `label`, such as an edited export. Or EcoTaxa's export, as a zip
+        or a TSV: what is validated or dubious there becomes a label, in a new class if need be.
     at_random : bool, default False
         Vouches that the labelled objects are a random sample, fit to correct counts, whether or not
         their labels change.
@@ -138,7 +141,7 @@ def import_labels(project: Project, path: Path, at_random: bool = False) -> str:
     Raises
     ------
     InputError
-        If the file can't be read, or names an object or a class that the project lacks.
+        If the file can't be read, or a CSV names an object or a class that the project lacks.
 
     Examples
     --------
@@ -146,7 +149,16 @@ def import_labels(project: Project, path: Path, at_random: bool = False) -> str:
     >>> print(import_labels(project, Path("labels.csv")))
     3 labels set, replacing 0.
     """
-    rows = read_labels(path)
+    with project.transaction():
+        if not is_ecotaxa(path):
+            return _set_labels(project, read_labels(path), path, at_random)
+        rows, author, notes = admit_annotations(project, path)
+        return " ".join([_set_labels(project, rows, path, at_random, author), *notes])
+
+
+def _set_labels(
+    project: Project, rows: dict[str, LabelRow], path: Path, at_random: bool, author: str = ""
+) -> str:
     present = {each.object_id: each for each in project.select(rows).itertuples()}
     try:
         if unknown := [key for key in rows if key not in present]:
@@ -164,7 +176,7 @@ def import_labels(project: Project, path: Path, at_random: bool = False) -> str:
     if at_random:
         values = {key: new | {"random_rank": 0.0} for key, new in values.items()}
         text += f" The random sample takes in {counted(len(values), 'object')}."
-    project.labels.edit("label", values)
+    project.labels.edit("label", values, author)
     return text
 
 

@@ -11,7 +11,7 @@ import tifffile
 from numpy.typing import NDArray
 
 from napari_holo3d.data.formats import holopy
-from napari_holo3d.data.formats.base import ImageFile
+from napari_holo3d.data.formats.base import Circumstances, ImageFile
 from napari_holo3d.data.formats.channels import (
     as_grey,
     brightest_colour,
@@ -46,6 +46,7 @@ class Tiff(ImageFile):
         self._first = self._tiff.pages.first
         self._layouts = [layout for read in _LAYOUTS if (layout := read(self._tiff))]
         self._layout = self._layouts[0] if self._layouts else self._pages()
+        self.circumstances = Circumstances(next((e.time for e in self._layouts if e.time), None))
         self._holopy = holopy.attributes_in(self._first.description)
         self._optics = (
             holopy.optics_of(self._holopy, self._holopy.get("spacing")) if self._holopy else {}

@@ -39,6 +39,7 @@ class Layout:
     channels_may_be_frames : many writers call a stack's only axis channels.
     has_other_channels : whether other files may hold channels that this one lacks.
     wavelengths_um : by channel.
+    time : when the acquisition began, as ISO 8601.
     """
 
     planes: list[Plane]
@@ -47,6 +48,7 @@ class Layout:
     has_other_channels: bool = False
     optics: dict[str, float] = field(default_factory=dict)
     wavelengths_um: dict[str, float] = field(default_factory=dict)
+    time: str | None = None
 
 
 def um_in(unit: str) -> float | None:

@@ -7,10 +7,13 @@ from typing import Any
 import tifffile
 
 from napari_holo3d.data.formats.base import file_version
+from napari_holo3d.data.formats.clocks import clock_reading
 from napari_holo3d.data.formats.tiff.layout import Layout, Plane
 
 _TAG = "MicroManagerMetadata"
 _POSITION_AXES = ("position", "row", "column")
+# Each version has its own name for the time.
+_TIMES = ("StartTime", "Time", "ReceivedTime", "TimeReceivedByCore")
 
 
 def micro_manager_layout(tiff: tifffile.TiffFile) -> Layout | None:
@@ -28,6 +31,8 @@ def micro_manager_layout(tiff: tifffile.TiffFile) -> Layout | None:
         return None
     summary = (tiff.micromanager_metadata or {}).get("Summary", {})
     layout.has_other_channels = summary.get("Channels") != 1
+    facts = _tags(tiff.pages.first) | summary
+    layout.time = next(filter(None, (clock_reading(facts.get(key)) for key in _TIMES)), None)
     if (pixel_um := float(_tags(tiff.pages.first).get("PixelSizeUm") or 0)) > 0:
         layout.optics = {"pixel_um": pixel_um}
     return layout

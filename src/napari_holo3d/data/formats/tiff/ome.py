@@ -11,6 +11,7 @@ import tifffile
 
 from napari_holo3d.data.formats.base import check_square
 from napari_holo3d.data.formats.channels import MAX_CHANNELS
+from napari_holo3d.data.formats.clocks import clock_reading
 from napari_holo3d.data.formats.names import position_of
 from napari_holo3d.data.formats.tiff.layout import Layout, Plane, channel_names, um_in
 from napari_holo3d.errors import InputError
@@ -52,6 +53,8 @@ def ome_layout(tiff: tifffile.TiffFile) -> Layout | None:
             )
             layout.has_other_channels = len({channel for *_, channel in own}) < len(set(names))
             layout.optics = _pixel_size(pixels)
+            image = root.findall("{*}Image[{*}Pixels]")[position]
+            layout.time = clock_reading(image.findtext("{*}AcquisitionDate"))
             layout.wavelengths_um = {n: um for n, um in zip(names, lights, strict=True) if um}
         place = position if are_positions else None
         layout.planes += [Plane(page, names[channel], place) for _, page, channel in own]
