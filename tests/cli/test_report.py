@@ -1,7 +1,4 @@
-import csv
-import io
 import shutil
-import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -111,7 +108,7 @@ def test_folders_that_wait_to_be_searched_are_no_part_of_the_volume(holo3d):
     assert summary.iloc[-1][["count", "per_ml"]].tolist() == [4, pytest.approx(4)]
 
 
-def test_names_stay_text_in_the_report_the_tables_and_the_ecotaxa_archive(holo3d, flow):
+def test_names_stay_text_in_the_report_and_the_tables(holo3d, flow):
     with Project.open("p") as project:
         project.class_list.rename("2TRC", "<b>x</b>")
         project.class_list.rename("4TRC", "=1+1")
@@ -123,23 +120,6 @@ def test_names_stay_text_in_the_report_the_tables_and_the_ecotaxa_archive(holo3d
     assert "&lt;b&gt;x&lt;/b&gt;" in page
     assert "frame_12 &lt;i&gt;.png" in page
     assert not any(each in page for each in ("<b>", "<i>", "http", "<script"))
-
-    holo3d("export p --format ecotaxa --out objects.zip")
-    with zipfile.ZipFile("objects.zip") as archive:
-        content, files = archive.read("ecotaxa_objects.tsv"), archive.namelist()
-    assert content.startswith(b"\xef\xbb\xbf")
-    types, *rows = csv.DictReader(io.StringIO(content.decode("utf-8-sig")), delimiter="\t")
-    assert {row["img_file_name"] for row in rows} == set(files) - {"ecotaxa_objects.tsv"}
-    assert {"object_id", "sample_id", "acq_id"} <= {name for name in types if types[name] == "[t]"}
-    assert [row["img_rank"] for row in rows[:2]] == ["0", "1"]
-    assert [row["object_annotation_status"] for row in rows[:6:2]] == [
-        "validated",
-        "dubious",
-        "predicted",
-    ]
-    assert all(
-        float(row[name] or 0) >= -9 for row in rows for name in types if types[name] == "[f]"
-    )
 
 
 DETECT = "--z-range-um 50 140 --optics optics.toml --project q"

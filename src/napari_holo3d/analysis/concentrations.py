@@ -36,7 +36,7 @@ def summary_table(
 ) -> pd.DataFrame:
     """For each sample, a row a class, then `total`."""
     check_class_names(each.name for each in classes)
-    events, cells_of = _weighed(events), {each.name: each.cells for each in classes}
+    events, cells_of = weighed(events), {each.name: each.cells for each in classes}
     rows = pd.MultiIndex.from_product([volumes.index, [*cells_of, UNCLASSIFIED, TOTAL]])
     sums = _sums(events, []).reindex(rows, fill_value=0)
     samples, names = (rows.get_level_values(level) for level in (0, 1))
@@ -75,7 +75,8 @@ def summary_table(
         }
         | biovolume.columns("biovolume_um3_per_ml")
     )
-    table = counts.join(_corrected(events, classes, volumes)).join(further).assign(sample=samples)
+    corrected = _corrected(events, classes, volumes).reindex(rows)
+    table = pd.concat([counts, corrected, further], axis=1).assign(sample=samples)
     return table[(names != UNCLASSIFIED) | (sums.events > 0)].reset_index(drop=True)
 
 
@@ -86,7 +87,7 @@ def size_spectra(events: pd.DataFrame, volumes: pd.DataFrame) -> pd.DataFrame:
     """
     with np.errstate(divide="ignore"):
         bins = np.floor(BINS_AN_OCTAVE * np.log2(events.diameter_um.fillna(0)))
-    sums = _sums(_weighed(events).assign(bin=bins), ["bin"]).reset_index()
+    sums = _sums(weighed(events).assign(bin=bins), ["bin"]).reset_index()
     water, typical = volumes.loc[sums["sample"]], sums.weight / sums.events
     low, high = (2 ** ((sums.bin + end) / BINS_AN_OCTAVE) for end in (0, 1))
     table = pd.DataFrame(
@@ -111,7 +112,7 @@ def significant_figures(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.12g}"
 
 
-def _weighed(events: pd.DataFrame) -> pd.DataFrame:
+def weighed(events: pd.DataFrame) -> pd.DataFrame:
     """Each object that was found stands for those like it that were not (Horvitz and Thompson)."""
     return events.assign(weight=events.found / events.chance.fillna(1).clip(lower=0.01))
 
@@ -154,7 +155,7 @@ def _corrected(
     events = events.assign(**events.groupby("event")[["weight", "found"]].transform("sum"))
     events = events[~events["sample"].isin(unnamed)].drop_duplicates("event")
     if events.sampled.sum() < LEAST_SAMPLE or events.label.notna().all():
-        return pd.DataFrame(index=pd.MultiIndex.from_arrays([[], []]))
+        return pd.DataFrame()
     names, count = pd.Index([each.name for each in classes]), len(classes)
     labels, predictions = names.get_indexer(events.label), names.get_indexer(events.prediction)
     # Flagged objects are a kind of their own, with no cells unless the sample shows some.
@@ -175,7 +176,7 @@ def _corrected(
         own, water = rows.get(sample, np.zeros(0, int)), volumes.loc[sample]
         elsewhere = everywhere - np.bincount(strata[own], minlength=kinds)[:kinds]
         # Like `count`, the corrected count is of what was found.
-        seen, weighed = (
+        seen, allowed = (
             corrected_counts(
                 each[own],
                 strata[own],
@@ -188,7 +189,7 @@ def _corrected(
             for each in (found, weights)
         )
         doubt = doubts.get(sample, 0) / max(weights[own].sum(), 1e-9)
-        per_ml, cells = np.split(np.array(weighed.widened(doubt).times(1 / water.volume_ml)), 2, 1)
+        per_ml, cells = np.split(np.array(allowed.widened(doubt).times(1 / water.volume_ml)), 2, 1)
         tables[sample] = pd.DataFrame(
             {"corrected_count": seen.value[: count + 1]}
             | Estimate(*per_ml).columns("corrected_per_ml")

@@ -9,7 +9,7 @@ from datetime import UTC
 import numpy as np
 import pandas as pd
 
-from napari_holo3d.analysis.concentrations import _weighed
+from napari_holo3d.analysis.concentrations import weighed
 from napari_holo3d.data.exchange.tables import column_key
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.progress import Progress
@@ -84,7 +84,7 @@ def ecotaxa_table(project: Project, progress: Progress) -> pd.DataFrame:
 
 def _counted(objects: pd.DataFrame, counted: pd.DataFrame) -> pd.DataFrame:
     """The objects that count, each with its class `name` and the `weight` that it has."""
-    events = _weighed(events_of(counted))
+    events = weighed(events_of(counted))
     weights = events[["event", "name"]].assign(weight=events.weight / events.found)
     own = objects.set_index("object_id")
     views = counted.merge(weights).assign(
