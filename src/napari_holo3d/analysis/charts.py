@@ -141,7 +141,7 @@ def _start(table: pd.DataFrame, caption: str) -> tuple[Chart, Axes]:
     return Chart(figure, table, caption), axes
 
 
-def _tick_text(value: float, _: int) -> str:
+def _tick_text(value: float, _: float) -> str:
     if abs(value) < 1e5:
         return f"{value:,.12g}"
     digits, power = f"{value:.2e}".split("e")
