@@ -23,6 +23,7 @@ plugins:
             show_source: false
 nav:
   - Tutorial: index.md
+  - A growth experiment: growth-experiment.md
   - How to:
       - instruments.md
       - viewer.md

@@ -66,12 +66,8 @@ def simulate_frames(
 
     With `bead_um` the objects are beads of that diameter.
     """
-    if not _SIDE_LIMITS_PX[0] <= min(shape) <= max(shape) <= _SIDE_LIMITS_PX[1]:
-        raise InputError(
-            "A simulated frame's sides are from {} to {} pixels.".format(*_SIDE_LIMITS_PX)
-        )
     rng, microscope, numbers = np.random.default_rng(seed), Microscope(optics), counting()
-    light = _light(microscope, shape, z_range_um, rng)
+    light = illumination(microscope, shape, z_range_um, rng)
     for frame in counting():
         count = rng.poisson(per_frame)
         found = list(random_objects(shape, count, optics, z_range_um, rng, Beam(), bead_um))
@@ -125,10 +121,14 @@ def _places(
     return places
 
 
-def _light(
+def illumination(
     microscope: Microscope, shape: tuple[int, int], z_range_um: DepthRange, rng: Generator
 ) -> torch.Tensor:
     """A beam that is a little off centre, through a dusty window."""
+    if not _SIDE_LIMITS_PX[0] <= min(shape) <= max(shape) <= _SIDE_LIMITS_PX[1]:
+        raise InputError(
+            "A simulated frame's sides are from {} to {} pixels.".format(*_SIDE_LIMITS_PX)
+        )
     dust = [
         PlacedField(
             scattered_field(specimen("SP", rng), microscope.optics), y, x, z_range_um.far_um * 1.4

@@ -42,9 +42,10 @@ def background_note(
     if recording.background_method != "median of the run":
         return None
 
-    def found_in(image: NDArray) -> pd.DataFrame:
-        view = Refocuser(image, settings.optics, None, None, settings.beam.source_distance_um)
-        return detect_objects(view, z_range, CROP_LIMITS_PX[0], limits=limits).table
+    def found_in(image: NDArray | Refocuser) -> pd.DataFrame:
+        if not isinstance(image, Refocuser):
+            image = Refocuser(image, settings.optics, None, None, settings.beam.source_distance_um)
+        return detect_objects(image, z_range, CROP_LIMITS_PX[0], limits=limits).table
 
     still = found_in(recording.background(middle := len(recording) // 2))
     moving = len(diameters_um) / max(frames, 1)
@@ -57,14 +58,21 @@ def background_note(
             "background",
         )
     still = still[still.diameter_um.fillna(0) >= _DUST_SHARE * np.median(diameters_um or 0)]
-    if len(still) and not recording.has_fields:
+    with suppress(UnreadableFrameError):
         # The median also holds faint ghosts, which no frame does.
-        with suppress(UnreadableFrameError):
-            real = KDTree(found_in(recording.first_frame(middle))[["y_px", "x_px"]])
-            still = still[real.query(still[["y_px", "x_px"]])[0] < _SAME_PLACE_PX]
+        if len(still) and not recording.has_fields:
+            still = still[_is_among(still, found_in(recording.first_frame(middle)))]
+        # A slow swimmer leaves a trace in the median, and yet the search finds and counts it.
+        if len(still):
+            still = still[~_is_among(still, found_in(recording.new_view(middle)))]
     if still.empty:
         return None
     return (
         f"A frame has {moving:.3g} moving objects, which are counted. It has {len(still)} of about "
         "their size that lie still, as settled cells or dirt do, and those are not."
     )
+
+
+def _is_among(objects: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
+    distances_px, _ = KDTree(others[["y_px", "x_px"]]).query(objects[["y_px", "x_px"]])
+    return distances_px < _SAME_PLACE_PX
