@@ -31,6 +31,17 @@ def test_the_tutorial_and_the_python_examples_run(tmp_path, monkeypatch):
     assert Path("second-culture.csv").exists()
 
 
+def test_the_growth_tutorial_gives_intervals_that_cover_the_true_rates(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulate, *others = "".join(blocks("growth-experiment.md", "sh")).splitlines()
+    for line in f"{simulate} --count 1 --shape 256 256 --per-frame 4", *others:
+        assert main(shlex.split(line)[1:]) == 0
+    truth = pd.read_csv("flasks/truth.csv").groupby("treatment").growth_per_day.first()
+    rates = pd.read_csv("results/figures/growth-rates.csv")
+    rates = rates[rates["class"] == "total"].set_index("treatment").loc[truth.index]
+    assert truth.between(rates.growth_per_day_low, rates.growth_per_day_high).all()
+
+
 def test_the_python_examples_of_release_0_1_0_still_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     optics = Optics(wavelength_um=0.65, pixel_um=0.5, medium_index=1.333)

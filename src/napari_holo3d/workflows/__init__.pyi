@@ -26,7 +26,7 @@ from .report import write_report
 from .studies.comparison import Comparison
 from .studies.demo import DemoSummary, run_demo
 from .studies.phase_study import PhaseStudy
-from .studies.simulating import write_crops, write_run
+from .studies.simulating import write_crops, write_experiment, write_run
 
 __all__ = [
     "Advice",
@@ -80,6 +80,7 @@ __all__ = [
     "watch_folder",
     "write_all_in_focus",
     "write_crops",
+    "write_experiment",
     "write_report",
     "write_run",
 ]

@@ -29,6 +29,9 @@ from napari_holo3d.workflows.recordings.recording import Recording
 _FRAMES, _MOST_SEARCHES, _MOST_TRIALS = 4, 16, 150
 # It stops sooner once the share is known this well, or is clearly hopeless.
 _LEAST_TRIALS, _WANTED_ERROR, _HOPELESS = 24, 0.025, 0.7
+# A small count is so unsure that a good recovery need only be known to this share of its error,
+# from at least this many trials.
+_COUNTING_SHARE, _GOOD, _LEAST_FOR_FEW = 0.3, 0.85, 12
 # A search takes few enough copies not to crowd its frame: this share of the objects that are there,
 # or in a dilute frame one in each square of this side.
 _PLANTED_SHARE, _SQUARE_PX, _DILUTE_COUNTS = 0.15, 170, (3, 12)
@@ -78,10 +81,11 @@ def measure_recovery(
     --------
     >>> from napari_holo3d import RunSettings
     >>> recovery = measure_recovery(Recording(frames, RunSettings(optics)), DepthRange(100, 400))
-    >>> len(recovery.trials) >= 24, recovery.fault
+    >>> len(recovery.trials) >= 12, recovery.fault
     (True, None)
     """
-    views = _some_views(recording, range(len(recording)) if indices is None else indices)
+    indices = range(len(recording)) if indices is None else indices
+    views = _some_views(recording, indices)
     limits, searches = limits or DetectionLimits(), 0
     # A copy that measures just beyond a size limit is no miss, since others measure just within it.
     any_size = DetectionLimits(limits.sensitivity)
@@ -120,6 +124,8 @@ def measure_recovery(
 
     fringes = float(np.median([_fringes(view) for view, _ in frames]))
     exposure = Exposure.of(recording.first_frame(index) for index in views)
+    counting_error = max(each_frame * len(indices), 1) ** -0.5
+    least_if_good = np.clip(counting_error**-2 / 2, _LEAST_FOR_FEW, _LEAST_TRIALS)
     tables, gained = list[pd.DataFrame](), 0
     for searches in range(0, _MOST_SEARCHES, 2):
         for table, gain in on_all_cores(trials_of, [searches, searches + 1]):
@@ -129,7 +135,10 @@ def measure_recovery(
         recovery = Recovery(trials, edges, gained, each_frame, signal, fringes, exposure)
         share, error = recovery.share, recovery.share_error
         is_known = error <= _WANTED_ERROR or share + error < _HOPELESS
-        if len(trials) >= (_LEAST_TRIALS if is_known else _MOST_TRIALS):
+        is_good = share - error > _GOOD and error <= _COUNTING_SHARE * counting_error
+        if len(trials) >= (
+            least_if_good if is_good else _LEAST_TRIALS if is_known else _MOST_TRIALS
+        ):
             break
     return recovery
 
