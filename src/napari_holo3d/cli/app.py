@@ -45,6 +45,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "samples": projects.samples,
     "report": results.report,
     "export": exchange.export,
+    "merge": projects.merge,
     "relink": projects.relink,
     "runs": projects.runs,
     "restore": projects.restore,

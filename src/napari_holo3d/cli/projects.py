@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from napari_holo3d.cli.options import ProjectArgument
-from napari_holo3d.cli.terminal import progress_bar
+from napari_holo3d.cli.terminal import progress_bar, tell
 
 
 def relink(
@@ -63,6 +63,25 @@ def samples(
             print(import_samples(project, sheet))
         else:
             print(as_csv(sample_table(project.samples.all())), end="")
+
+
+def merge(
+    folder: ProjectArgument,
+    others: Annotated[
+        list[Path], Argument(metavar="OTHER...", help="Projects to bring in. They are not changed.")
+    ],
+) -> None:
+    """Bring other projects' samples, labels and corrections into the first."""
+    from napari_holo3d.data.store.project import Project
+    from napari_holo3d.workflows.merging import agreement_of, merge_projects
+
+    with Project.open(folder) as project, progress_bar() as progress:
+        summary = merge_projects(project, others, progress)
+        tell(*summary.notes)
+        print(summary)
+        for each in agreement_of(project):
+            print(f"{each}\nA row is a label here, and a column one there.")
+            print(each.confusion.to_string())
 
 
 def restore(

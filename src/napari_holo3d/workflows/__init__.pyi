@@ -15,6 +15,7 @@ from .detection.recovery import measure_recovery
 from .detection.run_search import DetectionSummary, detect_frames
 from .detection.watching import watch_folder
 from .export import export_crops, export_csv, export_ecotaxa, export_history
+from .merging import MergeSummary, agreement_of, merge_projects
 from .recordings.focusing import FrameFocus, focus_frames
 from .recordings.given_settings import GivenSettings
 from .recordings.projects import relink, remove_run, restore_project
@@ -42,6 +43,7 @@ __all__ = [
     "FrameFocus",
     "GivenSettings",
     "ImportSummary",
+    "MergeSummary",
     "PhaseStudy",
     "Recording",
     "Run",
@@ -49,6 +51,7 @@ __all__ = [
     "Training",
     "Verdict",
     "add_object",
+    "agreement_of",
     "autofocus_objects",
     "calibrate",
     "check_recording",
@@ -66,6 +69,7 @@ __all__ = [
     "import_labels",
     "import_samples",
     "measure_recovery",
+    "merge_projects",
     "move_objects",
     "open_run",
     "reconstruct",

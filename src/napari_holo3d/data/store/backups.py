@@ -4,6 +4,7 @@ Each backup is a small SQLite file. Their crops' pixels are kept once, in a file
 """
 
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,8 +37,11 @@ def backups_of(database: Path) -> list[Path]:
     return sorted((database.parent / BACKUP_FOLDER).glob(f"[!.]*{_SUFFIX}"))
 
 
-def back_up(database: Path, occasion: str = "") -> None:
-    """Back up a database of any format. Routine backups never push out those with an `occasion`."""
+def back_up(database: Path, occasion: str = "", frame_ids: Sequence[int] = ()) -> Path:
+    """Back up a database of any format, with the untouched objects of `frame_ids` too.
+
+    Routine backups never push out those with an `occasion`.
+    """
     name = f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%fZ} {occasion}".strip().replace(" ", "-")
     path = database.parent / BACKUP_FOLDER / f"{name}{_SUFFIX}"
     with (
@@ -47,7 +51,7 @@ def back_up(database: Path, occasion: str = "") -> None:
         backup.execute("ATTACH ? AS project", [str(database)])
         backup.execute("ATTACH ? AS shared", [str(path.with_name(PIXELS_NAME))])
         backup.execute("BEGIN")
-        _copy(backup)
+        _copy(backup, frame_ids)
         backup.execute("COMMIT")
     alike = [each for each in backups_of(database) if ("Z-" in each.name) == bool(occasion)]
     # Jobs in which nobody edits anything must not push out the backups of earlier work.
@@ -55,6 +59,7 @@ def back_up(database: Path, occasion: str = "") -> None:
         alike.pop(-2).unlink(missing_ok=True)
     for old in alike[:-_KEPT_OF_EACH_KIND]:
         old.unlink(missing_ok=True)
+    return path
 
 
 def _latest_edit(backup: Path) -> str | None:
@@ -63,7 +68,7 @@ def _latest_edit(backup: Path) -> str | None:
     return None
 
 
-def _copy(backup: sqlite3.Connection) -> None:
+def _copy(backup: sqlite3.Connection, frame_ids: Sequence[int]) -> None:
     schema = backup.execute(
         "SELECT type, name, sql FROM project.sqlite_master WHERE name NOT LIKE 'sqlite%'"
     ).fetchall()
@@ -72,6 +77,8 @@ def _copy(backup: sqlite3.Connection) -> None:
     tables = {name for kind, name, _ in schema if kind == "table"}
     for table in [*sorted(tables - _ROWS.keys()), *filter(tables.__contains__, _ROWS)]:
         rows = _ROWS.get(table, "true")
+        if table == "objects" and frame_ids:
+            rows += f" OR frame_id IN ({', '.join(map(str, map(int, frame_ids)))})"
         backup.execute(f'INSERT INTO main."{table}" SELECT * FROM project."{table}" WHERE {rows}')
     for pragma in ("application_id", "user_version"):
         (value,) = backup.execute(f"PRAGMA project.{pragma}").fetchone()

@@ -223,6 +223,10 @@ class ClassStore:
         for sql in (
             "UPDATE changes SET old = ?2 WHERE field = 'label' AND old = ?1",
             "UPDATE changes SET new = ?2 WHERE field = 'label' AND new = ?1",
+            "UPDATE merged_changes SET new = ?2 WHERE field = 'label' AND new = ?1",
+            "UPDATE objects SET rival_label = ?2 WHERE rival_label = ?1",
+            "UPDATE comparisons SET own = ?2 WHERE own = ?1",
+            "UPDATE comparisons SET other = ?2 WHERE other = ?1",
             "UPDATE predictions SET prediction = ?2 WHERE prediction = ?1",
             "UPDATE former_names SET name = ?2 WHERE name = ?1",
             "INSERT OR REPLACE INTO former_names VALUES (?1, ?2)",

@@ -64,6 +64,18 @@ def crop_digest(image: NDArray[np.floating]) -> int:
     return stored_digest(_encoded(image))
 
 
+def fitted(image: NDArray[np.floating], side: int) -> NDArray[np.floating]:
+    """Amplitude and phase at this size about their middle: cut down, or with empty water round."""
+    result = np.stack([np.ones((side, side), image.dtype), np.zeros((side, side), image.dtype)])
+    kept = [min(side, each) for each in image.shape[1:]]
+    inner, outer = (
+        [np.s_[at // 2 - n // 2 : at // 2 - n // 2 + n] for at, n in zip(shape, kept, strict=True)]
+        for shape in (image.shape[1:], (side, side))
+    )
+    result[:, outer[0], outer[1]] = image[:, inner[0], inner[1]]
+    return result
+
+
 class CropStore:
     """`Project.crops`: each object's focused crop, which outlives the raw frames.
 

@@ -46,10 +46,15 @@ def as_list(values: Iterable[Any]) -> str:
     return json.dumps(list(values))
 
 
+def quoted(name: str) -> str:
+    """A table's or a column's name for a statement. Some come from a project's own file."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 class Database:
     """One connection that threads share. Every statement or transaction holds it briefly."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, read_only: bool = False) -> None:
         self.path = path
         self._lock, self._resources = threading.RLock(), ExitStack()
         try:
@@ -57,7 +62,7 @@ class Database:
                 self._connection = self._connected(path)
                 self._check_format()
                 if format_of(self._connection) < FORMAT_VERSION:
-                    self._migrate()
+                    self._migrate(read_only)
                 # The rollback journal is SQLite's default. WAL would be unsafe on a network share.
                 self._connection.execute("PRAGMA foreign_keys = ON")
         except BaseException:
@@ -97,11 +102,21 @@ class Database:
             self._changes_backed_up = changes
 
     @contextmanager
-    def irreversibly(self, action: str) -> Iterator[None]:
-        """Back up before a block that can't be undone. That backup then stays the latest."""
+    def irreversibly(self, action: str, frame_ids: Sequence[int] = ()) -> Iterator[None]:
+        """Back up before a block that can't be undone. That backup then stays the latest.
+
+        It holds all the objects of `frame_ids`, and is dropped if the block fails.
+        """
         with self._using():
-            back_up(self.path, f"before {action}")
-            yield
+            backup = back_up(self.path, f"before {action}", frame_ids)
+            changes, is_backed_up = self._connection.total_changes, self._changes_backed_up
+            try:
+                yield
+            except BaseException:
+                backup.unlink()
+                if changes == is_backed_up:
+                    self._changes_backed_up = self._connection.total_changes
+                raise
             self._changes_backed_up = self._connection.total_changes
 
     @contextmanager
@@ -130,10 +145,24 @@ class Database:
         return rows[0][0] if rows else None
 
     def insert(self, table: str, values: Mapping[str, Any]) -> int:
-        """Insert a row and give its row id. The names come from code, never from users."""
-        marks = ", ".join("?" * len(values))
-        sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks}) RETURNING rowid"
+        """Insert a row and give its row id."""
+        names, marks = ", ".join(map(quoted, values)), ", ".join("?" * len(values))
+        sql = f"INSERT INTO {table} ({names}) VALUES ({marks}) RETURNING rowid"
         return self.value(sql, *values.values())
+
+    def update(self, table: str, row_id: int, values: Mapping[str, Any]) -> None:
+        """Set some columns of a row."""
+        if values:
+            columns = ", ".join(f"{quoted(name)} = ?" for name in values)
+            sql = f"UPDATE {quoted(table)} SET {columns} WHERE rowid = ?"
+            self.execute(sql, *values.values(), row_id)
+
+    def records(self, sql: str, *parameters: Any) -> list[dict[str, Any]]:
+        """The rows that one statement gives, each by its columns' names."""
+        with self._using():
+            cursor = self._connection.execute(sql, parameters)
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor]
 
     def table(
         self, sql: str, *parameters: Any, types: Mapping[str, str] | None = None
@@ -154,8 +183,10 @@ class Database:
         )
         return self._resources.enter_context(closing(connection))
 
-    def _migrate(self) -> None:
-        if all(os.access(each, os.W_OK) for each in (self.path, self.path.parent)):
+    def _migrate(self, read_only: bool) -> None:
+        if not read_only and all(
+            os.access(each, os.W_OK) for each in (self.path, self.path.parent)
+        ):
             back_up(self.path, "before upgrading")
             migrate(self._connection)
         else:  # An archived project is read through an upgraded copy.

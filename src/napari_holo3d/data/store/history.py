@@ -5,13 +5,21 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from napari_holo3d.data.store.database import Database
+from napari_holo3d.data.store.database import Database, quoted
 
 EDITED = (
     "(label NOT NULL OR origin != 'detected'"
     " OR EXISTS (SELECT 1 FROM changes WHERE changes.object_id = objects.object_id))"
 )
 """The condition on `objects` that marks people's work, which detecting again never drops."""
+
+
+UNUSED_CROPS = (
+    "DELETE FROM crops WHERE crop_id NOT IN (SELECT crop_id FROM objects"
+    " UNION SELECT old FROM changes WHERE field = 'crop_id'"
+    " UNION SELECT new FROM changes WHERE field = 'crop_id')"
+)
+"""Deletes the crops that no object has, and that no undo could bring back."""
 
 
 class Edit(NamedTuple):
@@ -30,8 +38,16 @@ class History:
     def apply(self, action: str, values: Mapping[str, Mapping[str, Any]], author: str = "") -> None:
         """Set `{object_id: {column: value}}` as one step to undo, by the user or another author."""
         with self._database.transaction():
-            if self._record(action, values, "undoable", author):
-                self._database.execute("UPDATE edits SET state = 'final' WHERE state = 'redoable'")
+            if changes := self._set(values):
+                self._keep(self.start(action, author), changes)
+
+    def start(self, action: str, author: str = "") -> int:
+        """Begin a step to undo, for `extend` to fill."""
+        self._database.execute("UPDATE edits SET state = 'final' WHERE state = 'redoable'")
+        return self._add_edit(action, "undoable", author)
+
+    def extend(self, edit_id: int, values: Mapping[str, Mapping[str, Any]]) -> None:
+        self._keep(edit_id, self._set(values))
 
     def undo(self) -> Edit | None:
         """Take back the latest edit, if there is one."""
@@ -63,32 +79,31 @@ class History:
                 f"SELECT object_id, field, {side} FROM changes WHERE edit_id = ?", edit_id
             ):
                 values.setdefault(object_id, {})[field] = value
-            self._record(f"{verb} {action}", values, "final")
+            if changes := self._set(values):
+                self._keep(self._add_edit(f"{verb} {action}", "final"), changes)
         return Edit(action, list(values))
 
-    def _record(
-        self, action: str, values: Mapping[str, Mapping[str, Any]], state: str, author: str = ""
-    ) -> bool:
-        database = self._database
-        changes = []
+    def _set(self, values: Mapping[str, Mapping[str, Any]]) -> list[tuple[Any, ...]]:
+        """Write the values, and give `object_id, field, old, new` for those that differed."""
+        database, changes = self._database, []
         for object_id, fields in values.items():
             for field, new in fields.items():
-                # Field names come back from the file on undo, so they are quoted as identifiers.
-                column = '"' + field.replace('"', '""') + '"'
+                column = quoted(field)
                 old = database.value(f"SELECT {column} FROM objects WHERE object_id = ?", object_id)
                 if old != new:
                     database.execute(
                         f"UPDATE objects SET {column} = ? WHERE object_id = ?", new, object_id
                     )
                     changes.append((object_id, field, old, new))
-        if changes:
-            now = datetime.now(UTC).isoformat(timespec="milliseconds")
-            author = author or getpass.getuser()
-            edit_id = database.insert(
-                "edits", {"action": action, "author": author, "time_utc": now, "state": state}
-            )
-            database.execute_many(
-                "INSERT INTO changes VALUES (?, ?, ?, ?, ?)",
-                ((edit_id, *change) for change in changes),
-            )
-        return bool(changes)
+        return changes
+
+    def _add_edit(self, action: str, state: str, author: str = "") -> int:
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
+        row = {"action": action, "author": author or getpass.getuser(), "time_utc": now}
+        return self._database.insert("edits", row | {"state": state})
+
+    def _keep(self, edit_id: int, changes: list[tuple[Any, ...]]) -> None:
+        self._database.execute_many(
+            "INSERT INTO changes VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET new = ?5",
+            ((edit_id, *change) for change in changes),
+        )

@@ -46,7 +46,7 @@ class LabelStore:
             If the project has no such object or class.
         """
         names = {text: text and self._classes.named(text) for text in {*labels.values()}}
-        fresh = {"unsure": False, "cell_count": None}
+        fresh = {"unsure": False, "cell_count": None, "rival_label": None}
         self.edit(
             "label", {key: {"label": names[text] or None} | fresh for key, text in labels.items()}
         )
@@ -67,7 +67,7 @@ class LabelStore:
             If an object is unknown, the count is below 1, or no class has cells.
         """
         values = {"label": self._classes.nearest(cells), "cell_count": int(cells), "unsure": False}
-        self.edit("count", each_of(object_ids, values))
+        self.edit("count", each_of(object_ids, values | {"rival_label": None}))
 
     def set_unsure(self, object_ids: Ids) -> None:
         """Keep objects out of training and evaluation, until they are labelled again.
@@ -145,7 +145,7 @@ class LabelStore:
         ).set_index("object_id")
 
     def history(self, object_id: str | None = None) -> pd.DataFrame:
-        """List every change of label.
+        """List every change of label, made here or in a project that was merged.
 
         Parameters
         ----------
@@ -158,9 +158,9 @@ class LabelStore:
             `object_id`, `label`, `action`, `author` and `time_utc`, oldest first.
         """
         return self._database.table(
-            "SELECT object_id, new AS label, action, author, time_utc FROM changes"
-            " JOIN edits USING (edit_id) WHERE field = 'label'"
-            f" AND {'object_id = ?' if object_id else '? IS NULL'} ORDER BY edit_id",
+            "SELECT object_id, new AS label, action, author, time_utc FROM judgements"
+            f" WHERE field = 'label' AND {'object_id = ?' if object_id else '? IS NULL'}"
+            " ORDER BY edit_id, time_utc",
             object_id,
         )
 

@@ -17,7 +17,7 @@ from napari_holo3d.data.store.measured import measurement_columns
 from napari_holo3d.errors import InputError
 from napari_holo3d.specs import RunSettings
 
-_LEAST_RADIUS_PX = 8.0
+LEAST_RADIUS_PX = 8.0
 # A crop whose amplitude correlates this well with the old one shows the same thing.
 _SAME_VIEW = 0.9
 
@@ -252,7 +252,7 @@ class PlacementStore:
             for point in ((y, x), first):
                 distances = np.hypot(*(centres - point).T)
                 nearest = int(distances.argmin())
-                if distances[nearest] <= max(radius, radii[nearest], _LEAST_RADIUS_PX):
+                if distances[nearest] <= max(radius, radii[nearest], LEAST_RADIUS_PX):
                     taken.add(nearest)
         return taken
 
@@ -264,8 +264,7 @@ class PlacementStore:
         return self._insert(row | self._place_columns(placement), crop)
 
     def _insert(self, row: dict[str, Any], crop: Crop) -> str:
-        # The letter stops a spreadsheet from reading an id such as 12e45 as a number.
-        object_id = "o" + secrets.token_hex(8)
+        object_id = new_object_id()
         self._database.insert("objects", row | self._crop_columns(crop) | {"object_id": object_id})
         return object_id
 
@@ -275,6 +274,11 @@ class PlacementStore:
 
     def _crop_columns(self, crop: Crop) -> dict[str, Any]:
         return {"crop_id": self._crops.add(crop), "pixel_um": crop.optics.pixel_um}
+
+
+def new_object_id() -> str:
+    # The letter stops a spreadsheet from reading an id such as 12e45 as a number.
+    return "o" + secrets.token_hex(8)
 
 
 def _paired(old: Sequence[tuple[float, float, float]], new: Sequence[Placement]) -> dict[int, int]:
@@ -287,5 +291,5 @@ def _paired(old: Sequence[tuple[float, float, float]], new: Sequence[Placement])
     return {
         int(nearest[index]): int(index)
         for index in np.argsort(-distances)
-        if distances[index] <= max(old[index][2], _LEAST_RADIUS_PX)
+        if distances[index] <= max(old[index][2], LEAST_RADIUS_PX)
     }

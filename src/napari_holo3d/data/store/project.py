@@ -19,6 +19,7 @@ from napari_holo3d.data.store.database import IN_LIST, Database, as_list
 from napari_holo3d.data.store.history import Edit, History
 from napari_holo3d.data.store.labels import Ids, LabelStore, each_of
 from napari_holo3d.data.store.measured import PREFIX, measurement_types
+from napari_holo3d.data.store.merging.store import MergeStore
 from napari_holo3d.data.store.placements import PlacementStore
 from napari_holo3d.data.store.predictions import PredictionStore
 from napari_holo3d.data.store.runs import RunStore
@@ -44,7 +45,8 @@ SELECT o.object_id, coalesce(f.path, o.source) AS file, f.number AS frame, y_px,
     iif(p.crop_id = o.crop_id, confidence, NULL) AS confidence,
     iif(p.crop_id = o.crop_id, unfamiliar, NULL) AS unfamiliar,
     coalesce(p.crop_id != o.crop_id, 0) AS prediction_stale, m.name AS model,
-    unsure, cell_count, auto_z_um, manual_z_um, focus_quality, focus_at_limit,
+    unsure, iif(unsure, rival_label, NULL) AS rival_label, cell_count,
+    auto_z_um, manual_z_um, focus_quality, focus_at_limit,
     iif(manual_z_um IS NULL AND NOT focus_at_limit, z_uncertainty_um, NULL) AS z_uncertainty_um,
     signal_to_noise, {measurements}track_id, stuck, pixel_um, origin, group_name AS "group",
     o.run_id, o.frame_id, s.name AS sample
@@ -115,15 +117,18 @@ class Project:
         self.class_list = ClassStore(database)
         self.labels = LabelStore(database, self._history, self.class_list)
         self.predictions = PredictionStore(database, self.class_list)
+        self.merges = MergeStore(database, self._history, self.runs, self.crops)
 
     @classmethod
-    def open(cls, folder: PathLike) -> Self:
+    def open(cls, folder: PathLike, upgrade: bool = True) -> Self:
         """Open an existing project.
 
         Parameters
         ----------
         folder : path-like
             The project's folder.
+        upgrade : bool, default True
+            If false, a project of an older format is left as it is, and can only be read.
 
         Returns
         -------
@@ -140,7 +145,7 @@ class Project:
                 f"{folder} is not a Holo3D project: check the path, or make one by detecting "
                 "or importing objects."
             )
-        return cls(Database(database_path(folder)))
+        return cls(Database(database_path(folder), read_only=not upgrade))
 
     @classmethod
     def open_or_create(cls, folder: PathLike, crop_px: int | None = None) -> Self:
@@ -341,7 +346,10 @@ class Project:
         Edit or None
             Its `action` and `object_ids`, or None if there is nothing to undo.
         """
-        return self._history.undo()
+        with self.transaction():
+            edit = self._history.undo()
+            self.merges.withdraw_undone()
+        return edit
 
     def redo(self) -> Edit | None:
         """Make the latest undone edit again.

@@ -14,7 +14,11 @@ from napari_holo3d.data.store.database import explaining
 from napari_holo3d.data.store.migrations import migrate
 from napari_holo3d.errors import InputError
 
-_MISSING = "frame_id = ?1 AND object_id NOT IN (SELECT object_id FROM main.objects)"
+# What a later merge brought is not taken back.
+_MISSING = (
+    "frame_id = ?1 AND object_id NOT IN (SELECT object_id FROM main.objects)"
+    " AND (merge_id IS NULL OR merge_id IN (SELECT merge_id FROM main.merges))"
+)
 _THEIR_CROPS = f"crop_id IN (SELECT crop_id FROM old.objects WHERE {_MISSING})"
 _SALVAGED = {
     **dict.fromkeys([*PIXEL_TABLES.values(), *PIXEL_TABLES], _THEIR_CROPS),

@@ -13,7 +13,7 @@ from napari_holo3d.data.frames import FrameSource
 from napari_holo3d.data.identity import IdentifiedFrames, lighting_digest
 from napari_holo3d.data.store.database import IN_LIST, Database, as_list
 from napari_holo3d.data.store.frame_index import FrameIndex, Match
-from napari_holo3d.data.store.history import History
+from napari_holo3d.data.store.history import UNUSED_CROPS, History
 from napari_holo3d.data.store.samples import drop_empty_samples, start_sample
 from napari_holo3d.errors import InputError
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
@@ -106,13 +106,16 @@ class RunStore:
                 run_id,
             )
             self.index.apply(match, run_id, settings.geometry.has_steps)
-            database.execute(
-                "DELETE FROM runs WHERE NOT EXISTS"
-                " (SELECT 1 FROM frames WHERE run_id = runs.run_id)"
-                " AND NOT EXISTS (SELECT 1 FROM objects WHERE run_id = runs.run_id)"
-            )
-            drop_empty_samples(database)
+            self.drop_empty()
         return run_id
+
+    def drop_empty(self) -> None:
+        """Forget the runs that have no frames and no objects, and the samples that have no runs."""
+        self._database.execute(
+            "DELETE FROM runs WHERE NOT EXISTS (SELECT 1 FROM frames WHERE run_id = runs.run_id)"
+            " AND NOT EXISTS (SELECT 1 FROM objects WHERE run_id = runs.run_id)"
+        )
+        drop_empty_samples(self._database)
 
     def relink(self, found: IdentifiedFrames) -> int:
         """Point stored frames at those of `found` that have their content. Returns how many."""
@@ -134,20 +137,14 @@ class RunStore:
 
     def remove(self, run_id: int) -> None:
         """Take a run out of the project, with its objects and their history. It backs up first."""
-        database, run = self._database, self.get(run_id)
+        database, run_id = self._database, self.get(run_id).run_id
         own = "IN (SELECT object_id FROM objects WHERE run_id = ?1)"
         with database.irreversibly("removing a run"), database.transaction():
-            crops = database.execute(
-                "SELECT crop_id FROM objects WHERE run_id = ?1"
-                f" UNION SELECT old FROM changes WHERE field = 'crop_id' AND object_id {own}"
-                f" UNION SELECT new FROM changes WHERE field = 'crop_id' AND object_id {own}",
-                run.run_id,
-            )
             database.execute(f"DELETE FROM changes WHERE object_id {own}", run_id)
             database.execute("DELETE FROM edits WHERE edit_id NOT IN (SELECT edit_id FROM changes)")
             for table in ("objects", "frames", "runs"):
                 database.execute(f"DELETE FROM {table} WHERE run_id = ?", run_id)
-            database.execute_many("DELETE FROM crops WHERE crop_id = ?", crops)
+            database.execute(UNUSED_CROPS)
             drop_empty_samples(database)
             database.execute(
                 "UPDATE frames SET status = 'pending' WHERE status = 'copy' AND digest NOT IN"

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from napari_holo3d.data.exchange.ecotaxa_files import is_ecotaxa
 from napari_holo3d.data.exchange.label_files import LabelRow, read_labels
 from napari_holo3d.data.exchange.labelled_crops import LabelledCrop
-from napari_holo3d.data.store.crops import Crop
+from napari_holo3d.data.store.crops import Crop, fitted
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
@@ -97,7 +95,7 @@ def import_crops(
     def rows(names: dict[str, str]) -> Iterator[tuple[Crop, str, str, str | None]]:
         for done, crop in enumerate(crops):
             progress(done, len(crops), "Importing")
-            image = _padded(crop.image, side)
+            image = fitted(crop.image, side)
             own = RunSettings(crop.optics) if is_mixed and crop.optics else settings
             yield Crop(image, own), names[crop.label], str(crop.path), crop.group
 
@@ -198,14 +196,3 @@ def _merged(project: Project, row: LabelRow, present: Any) -> dict[str, Any]:
     if row.unsure is not None and (row.label or values or pd.isna(present.label)):
         values["unsure"] = row.unsure
     return values
-
-
-def _padded(image: NDArray[np.float16], side: int) -> NDArray[np.float16]:
-    height, width = image.shape[1:]
-    if height == width == side:
-        return image
-    padded = np.zeros((2, side, side), np.float16)
-    padded[0] = 1
-    top, left = side // 2 - height // 2, side // 2 - width // 2
-    padded[:, top : top + height, left : left + width] = image
-    return padded

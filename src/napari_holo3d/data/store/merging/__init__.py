@@ -1,0 +1,1 @@
+"""Bringing another project's frames, objects and judgements into a project. Start with `store`."""
