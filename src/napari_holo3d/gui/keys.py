@@ -46,6 +46,10 @@ def _turn(step: int, session: Session) -> None:
     session.state.show_frame(session.state.frame_index + step)
 
 
+def _toggle_outlines(session: Session) -> None:
+    session.editing.show_outlines(not session.editing.outlines_shown)
+
+
 KEYS = {
     **{
         f"class {position}": Key(
@@ -62,6 +66,10 @@ KEYS = {
     "nearer": Key(",", "Nudge the focus towards the sensor", lambda s: s.editing.nudge_focus(-1)),
     "farther": Key(".", "Nudge the focus away from it", lambda s: s.editing.nudge_focus(1)),
     "autofocus": Key("F", "Autofocus the selection", lambda s: s.editing.autofocus()),
+    "outline": Key("O", "Show or hide outlines", _toggle_outlines),
+    "not an object": Key("X", "Mark as not an object", lambda s: s.corrections.reject()),
+    "join": Key("J", "Join the selected pieces into one object", lambda s: s.corrections.join()),
+    "split": Key("K", "Split the selected object at its necks", lambda s: s.corrections.split()),
     "undo": Key("Ctrl+Z", "Undo the latest edit", lambda s: s.editing.undo()),
     "redo": Key("Ctrl+Shift+Z", "Redo", lambda s: s.editing.redo()),
     "previous frame": Key("PgUp", "Go to the previous frame", partial(_turn, -1)),
