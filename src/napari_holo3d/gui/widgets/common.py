@@ -114,17 +114,24 @@ def stack(parent: QWidget, *parts: QWidget, margin: int = 0) -> QVBoxLayout:
 
 
 class Step(QWidget):
-    """One step's page. Until it has something to work on, it says what to do first."""
+    """One step's page. Until it has something to work on, it says what to do first.
+
+    A part with an expanding size policy takes the spare height. With none, all keep to the top.
+    """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
         self.hint = text_label()
         self._body = QWidget()
-        stack(self, self.hint, self._body, margin=6).addStretch()
+        self._layout = stack(self, self.hint, self._body, margin=6)
+        self._layout.addStretch()
 
     def fill(self, *parts: QWidget) -> None:
         stack(self._body, *parts)
+        directions = [part.sizePolicy().expandingDirections() for part in parts]
+        expands = any(each & Qt.Orientation.Vertical for each in directions)
+        self._layout.setStretchFactor(self._body, int(expands))
 
     def set_hint(self, hint: str) -> None:
         """Show a hint in place of the page, or with "" the page."""
