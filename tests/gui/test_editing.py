@@ -90,7 +90,7 @@ def test_digits_label_and_never_delete(detected):
     assert labels() == ["1TRC", "1TRC"]
     assert len(places(gui)) == len(start)
     _, panel = gui.viewer.window.add_plugin_dock_widget("napari-holo3d", "Holograms")
-    assert panel.label_step.count_labels["1TRC"].text() == "2"
+    assert panel.label_step.classes.counts["1TRC"].text() == "2"
 
     theirs = gui.viewer.add_points([[5, 5]], units="um")
     gui.press("2")
@@ -103,7 +103,7 @@ def test_names_stay_plain_text(gui, project_folder):
         project.class_list.set([ObjectClass(name, 1, "#ff0000")])
     gui.drop(project_folder)
     gui.step("Label")
-    button = gui.panel.label_step.class_buttons[name]
+    button = gui.panel.label_step.classes.buttons[name]
     gui.click(button)
     gui.press("Ctrl+Z")
     gui.press("Ctrl+Shift+Z")

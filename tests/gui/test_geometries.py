@@ -1,4 +1,3 @@
-import napari
 import numpy as np
 import pytest
 
@@ -23,7 +22,7 @@ def test_each_geometrys_sample_opens_and_gives_its_objects(gui, kind):
             assert layer.scale[0] == pytest.approx(row.pixel_um)
 
 
-def test_cleaner_pictures_all_in_focus_and_3d(detected):
+def test_cleaner_pictures_and_all_in_focus(detected):
     gui, step = detected, detected.panel.depth_step
     first = gui.state.objects.iloc[0]
     gui.click_canvas(first.y_px, first.x_px)
@@ -39,9 +38,3 @@ def test_cleaner_pictures_all_in_focus_and_3d(detected):
     assert 100 <= np.nanmedian(depths) <= 250
     gui.click(step.kind_buttons["phase"])
     assert "Depth (µm)" not in gui.viewer.layers
-
-    gui.step("Objects")
-    gui.click(gui.panel.objects_step.volume_button)
-    window = napari.current_viewer()
-    assert (window.dims.ndisplay, window.layers[0].data.ndim) == (3, 3)
-    window.close()

@@ -58,7 +58,7 @@ def test_load_scrub_detect_refocus_label_train_classify_and_reopen(
         labels[state.selection[0]] = name
         gui.press(key)
     assert state.frame_index > 0
-    assert panel.label_step.count_labels["4TRC"].text() == str(len(labels) // 2)
+    assert panel.label_step.classes.counts["4TRC"].text() == str(len(labels) // 2)
 
     gui.step("Classify")
     for _ in range(2):

@@ -27,7 +27,7 @@ def test_the_clean_crop_is_shown_with_its_outline_and_size(detected):
     gui.settle()
     crop = state.project.crops.of(row.object_id)
     np.testing.assert_array_equal(editing.crop, framed(crop.clean_image))
-    assert editing.strip.shape[1:] == (shape := editing.crop.shape)[1:]
+    shape = editing.crop.shape
     assert f"± {row.z_uncertainty_um:.1f} µm" in step.crop.caption.text()
     assert "µm" in step.crop.size_label.text()
     assert len(step.crop.amplitude.lines) == len(crop.outline) > 0
@@ -46,7 +46,7 @@ def test_the_clean_crop_is_shown_with_its_outline_and_size(detected):
     state.refresh()
     gui.settle()
     assert layer.data is drawn
-    gui.click(step.delete_button)
+    gui.click(step.reject_button)
     assert len(layer.data) < len(drawn)
 
 

@@ -29,7 +29,11 @@ def test_one_key_each_to_label_doubt_skip_go_back_and_nudge(detected):
     gui.press("B")
     assert gui.state.selection == [ids[2]]
     gui.settle()
-    z_um, (before, farther) = gui.state.current.z_um, gui.session.editing.strip[3:5]
+    z_um, before = gui.state.current.z_um, gui.session.editing.crop[0]
+    gui.session.editing.look(1)
+    gui.settle()
+    farther = gui.session.editing.crop[0]
+    gui.session.editing.look(-1)
     gui.press(".")
     gui.settle()
     assert gui.state.current.manual_z_um == pytest.approx(z_um + gui.session.editing.focal_step_um)
@@ -130,6 +134,6 @@ def test_classes_are_added_and_renamed_in_the_editor(detected):
     editor = gui.panel.findChild(ClassEditor)
     gui.type(editor.names[5], "<b>speck</b>")
     gui.type(editor.new_name, "fibre")
-    assert list(gui.panel.label_step.class_buttons)[5:] == ["<b>speck</b>", "debris", "fibre"]
+    assert list(gui.panel.label_step.classes.buttons)[5:] == ["<b>speck</b>", "debris", "fibre"]
     assert labels(gui)[0] == "<b>speck</b>"
     editor.close()

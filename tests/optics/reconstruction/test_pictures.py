@@ -12,7 +12,7 @@ from napari_holo3d import (
     unwrap_phase,
 )
 from napari_holo3d.optics.arrays.device import to_tensor
-from napari_holo3d.optics.reconstruction.depth_stacks import scattered_volume
+from napari_holo3d.optics.reconstruction.depth_stacks import refocused
 from napari_holo3d.optics.reconstruction.refocuser import amplitude_and_phase
 
 Y, X = np.indices((192, 224))
@@ -78,7 +78,8 @@ def test_all_in_focus_has_every_object_sharp_at_its_own_depth(optics):
     assert np.isnan(depth_um).mean() > 0.9
 
 
-def test_a_volume_is_brightest_at_the_depth_of_its_object(optics):
+def test_a_refocused_crop_is_darkest_at_the_depth_of_its_object(optics):
     field = propagate(1 - 0.9 * np.exp(-((Y - 32) ** 2 + (X - 32) ** 2) / 4)[:64, :64], 8.0, optics)
-    volume, voxel_um = scattered_volume(amplitude_and_phase(to_tensor(field)), optics)
-    assert (volume[:, 32, 32].argmax() - len(volume) // 2) * voxel_um[0] == pytest.approx(8, abs=1)
+    crop, depths_um = amplitude_and_phase(to_tensor(field)), np.arange(-16, 17)
+    middles = [refocused(crop, z_um, optics)[0, 32, 32] for z_um in depths_um]
+    assert depths_um[np.argmin(middles)] == pytest.approx(8, abs=1)

@@ -121,6 +121,11 @@ class LabelStore:
             " (SELECT max(edit_id) FROM changes WHERE changes.object_id = objects.object_id), rowid"
         )
 
+    def first_sure(self, name: str, count: int) -> list[str]:
+        """The ids of the first few objects that surely have a label."""
+        sql = "SELECT object_id FROM objects WHERE label = ? AND deleted = 0 AND NOT unsure LIMIT ?"
+        return [object_id for (object_id,) in self._database.execute(sql, name, count)]
+
     def mark_drawn(self, ranks: Mapping[str, float]) -> None:
         """Record objects as drawn at random. It is no edit: nobody judged these objects."""
         if ranks:

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from napari.layers import Image, Layer
 
-from napari_holo3d.gui.layers.extras import DepthMapLayer, show_volume
+from napari_holo3d.gui.layers.extras import DepthMapLayer
+from napari_holo3d.gui.layers.marks import MarksLayer
 from napari_holo3d.gui.layers.objects import ObjectsLayer
 from napari_holo3d.gui.layers.outlines import OutlinesLayer
 from napari_holo3d.gui.layers.plane import PlaneLayer
@@ -31,14 +32,13 @@ class Layers:
         self._stack: Any = None
         # Connected first, so that the viewer never holds layers in both pixels and micrometres.
         session.state.opened.connect(self._make_room)
-        views = PlaneLayer, OutlinesLayer, ObjectsLayer, DepthMapLayer
+        views = PlaneLayer, OutlinesLayer, ObjectsLayer, MarksLayer, DepthMapLayer
         self._views = [view(viewer, session) for view in views]
         self._tracks = TracksLayer(viewer, session)
         session.loading.source_changed.connect(self._show_preview)
         session.state.frame_changed.connect(self._move_napari_slider)
         viewer.dims.events.current_step.connect(self._follow_napari_slider)
         viewer.layers.events.inserted.connect(self._take_sample)
-        session.editing.volume_made.connect(show_volume)
         self._take_sample()
 
     def close(self) -> None:

@@ -1,11 +1,8 @@
-"""Pictures beside the plane: its depth map, and an object in 3D."""
+"""The plane's depth map."""
 
 from typing import TYPE_CHECKING
 
-import napari
-import numpy as np
 from napari.layers import Image
-from numpy.typing import NDArray
 
 from napari_holo3d.gui.metadata import METADATA_KEY
 from napari_holo3d.gui.session import Session
@@ -43,24 +40,3 @@ class DepthMapLayer:
         self._layer.colorbar.visible = True
         layers.append(self._layer)
         layers.selection.active = active
-
-
-def show_volume(
-    volume: NDArray[np.float32], scale_um: tuple[float, ...], title: str
-) -> napari.Viewer:
-    """A window of its own, so that the frame's layers keep their two dimensions."""
-    viewer = napari.Viewer(title=title, ndisplay=3)
-    limits = (float(np.quantile(volume, 0.9)), float(volume.max()) + 1e-6)
-    viewer.add_layer(
-        Image(
-            volume,
-            name="Scattered light",
-            colormap="inferno",
-            contrast_limits=limits,
-            scale=scale_um,
-            units="um",
-        )
-    )
-    viewer.scene.camera.angles = (20, 25, 0)
-    viewer.canvas.overlays.scale_bar.visible = True
-    return viewer

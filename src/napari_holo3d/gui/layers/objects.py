@@ -9,7 +9,12 @@ import pandas as pd
 from napari.layers import Points
 
 from napari_holo3d.gui.layers.plane import follow_scale
-from napari_holo3d.gui.layers.rings import UNLABELLED_COLOUR, Rings, diameter_px
+from napari_holo3d.gui.layers.rings import (
+    LEAST_DIAMETER_IN_CROPS,
+    UNLABELLED_COLOUR,
+    Rings,
+    diameters_px,
+)
 from napari_holo3d.gui.metadata import METADATA_KEY
 from napari_holo3d.gui.session import Session
 
@@ -18,7 +23,7 @@ if TYPE_CHECKING:
 
 _FEATURES = ["object_id", "z_um", "label", "prediction", "confidence"]
 _REDRAWING_EVENTS = ("set_data", "highlight", "border_width")
-_CAPTION_OFFSET = 0.62
+_CAPTION_OFFSET = 0.7
 _HELP = "digits label the selection, hold <space> to move the camera"
 
 
@@ -47,7 +52,7 @@ class ObjectsLayer:
         self._layer, self._drawn, self._ids = None, None, []
         if (run := self._state.run) is None:
             return
-        size = diameter_px(np.empty((0, 2)), run.project.crop_px)
+        size = LEAST_DIAMETER_IN_CROPS * run.project.crop_px
         layer = self._layer = Points(
             ndim=2,
             name="Objects",
@@ -117,12 +122,13 @@ class ObjectsLayer:
             layer.features = objects[_FEATURES].assign(caption=rings.captions)
             if len(objects):
                 crop_px = self._state.need_project().crop_px
-                diameter = diameter_px(positions, crop_px)
-                if (layer.size != diameter).any():
-                    layer.size = diameter
-                    layer.text.translation = [-_CAPTION_OFFSET * diameter, 0]
+                diameters = diameters_px(objects, crop_px)
+                if (layer.size != diameters).any():
+                    layer.size = diameters
+                    # napari has one offset for all captions.
+                    layer.text.translation = [-_CAPTION_OFFSET * np.median(diameters), 0]
                 layer.border_color = rings.colours
-                layer.border_width = rings.widths_in_crops * crop_px / diameter
+                layer.border_width = rings.widths_in_crops * crop_px / diameters
             self._marked = None
             self._mark_selection()
 

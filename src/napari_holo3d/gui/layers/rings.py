@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from napari.utils.colormaps.standardize_color import transform_color
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from napari_holo3d.specs import ObjectClass
 
 UNLABELLED_COLOUR = "#ffffff"
 
-_LABEL_WIDTH_IN_CROPS, _OTHER_WIDTH_IN_CROPS = 0.045, 0.02
-_DIAMETER_LIMITS_IN_CROPS = (0.25, 0.6)
+_LABEL_WIDTH_IN_CROPS, _OTHER_WIDTH_IN_CROPS = 0.03, 0.013
+# The least ring can still be clicked. Any shape fits a circle of 1.16 times its length.
+LEAST_DIAMETER_IN_CROPS, _GAP_IN_CROPS, _DIAMETER_IN_LENGTHS = 0.18, 0.08, 1.16
 # More captions than this would hide the frame. The colours still tell the classes apart.
 _MOST_CAPTIONS = 40
 _SELECTED_OPACITY = 0.25
@@ -46,10 +46,8 @@ class Rings(NamedTuple):
         return fills
 
 
-def diameter_px(positions: NDArray[np.floating], crop_px: int) -> float:
-    """Rings shrink in a crowded frame, so that each can still be clicked."""
-    least, most = (share * crop_px for share in _DIAMETER_LIMITS_IN_CROPS)
-    if len(positions) <= _MOST_CAPTIONS:
-        return most
-    spacing = np.quantile(KDTree(positions).query(positions, 2)[0][:, 1], 0.25)
-    return float(np.clip(spacing, least, most))
+def diameters_px(objects: pd.DataFrame, crop_px: int) -> NDArray[np.floating]:
+    """Each ring goes round its object, and leaves a gap."""
+    lengths_px = (objects.length_um.fillna(objects.diameter_um) / objects.pixel_um).to_numpy(float)
+    fitted = _DIAMETER_IN_LENGTHS * lengths_px + _GAP_IN_CROPS * crop_px
+    return np.fmax(fitted, LEAST_DIAMETER_IN_CROPS * crop_px)

@@ -7,17 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
 
-from napari_holo3d.data.exchange.pictures import framed
+from napari_holo3d.data.exchange.pictures import Field, field_of, framed
+from napari_holo3d.data.store.crops import Crop
 from napari_holo3d.data.store.history import Edit
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.session.depth import DepthView
 from napari_holo3d.gui.session.state import State
-from napari_holo3d.optics.reconstruction.depth_stacks import (
-    focal_stack,
-    focal_step_um,
-    scattered_volume,
-)
+from napari_holo3d.optics.reconstruction.depth_stacks import focal_step_um, refocused
 from napari_holo3d.optics.reconstruction.unwrapping import unwrap_phase
 from napari_holo3d.progress import Progress
 from napari_holo3d.specs import DetectionLimits
@@ -28,6 +25,8 @@ from napari_holo3d.workflows.detection.run_search import DetectionSummary, detec
 from napari_holo3d.workflows.recordings.runs import Run
 
 T = TypeVar("T")
+
+_FARTHEST_LOOK_IN_STEPS = 20
 
 
 def _stepping(object_ids: Sequence[str], progress: Progress) -> Iterator[str]:
@@ -44,21 +43,22 @@ class Editing:
 
     Attributes
     ----------
-    crop : amplitude and phase of the selected object, or of the depth that it is being dragged to.
-    outline : its closed lines, from the crop's middle pixel. There are none during a drag.
+    crop : amplitude and phase of the selected object, at the depth in view.
+    field : the part of the crop that holds the object.
+    look_um : how much farther from the sensor than its focus it is seen. Nothing stores this.
+    channel : what is shown large, and in the classes' examples: 0 for amplitude, 1 for phase.
+    outline : its closed lines, from the crop's middle pixel. There are none away from its focus.
     outlines_shown : whether outlines are drawn, on the crop and on the frame.
     phase_known : false for the crop of a background-subtracted frame with no level.
-    strip : its amplitude in planes `focal_step_um` apart, from nearer the sensor to farther.
     tool : what the mouse does to the objects, as the name of a Points layer's mode.
     """
 
     crop_changed = Signal()
     outlines_toggled = Signal()
-    strip_changed = Signal()
+    channel_changed = Signal()
     edit_finished = Signal()
     tool_chosen = Signal()
     tool_changed = Signal()
-    volume_made = Signal(object, tuple, str)
 
     def __init__(self, state: State, depth: DepthView) -> None:
         self._state, self._depth, self._jobs = state, depth, state.jobs
@@ -66,8 +66,9 @@ class Editing:
         self.crop: NDArray[np.floating] | None = None
         self.outline: Sequence[NDArray[np.float32]] = ()
         self.outlines_shown = True
-        self._strips, self.focal_step_um = state.jobs.task_queue(), 0.0
-        self.strip: NDArray[np.floating] | None = None
+        self._stored: Crop | None = None
+        self.field, self.channel = Field(), 0
+        self.look_um = self.focal_step_um = self.pixel_um = 0.0
         self.phase_known = False
         self.tool = "pan_zoom"
         self._crop_of: tuple[object, ...] | None = None
@@ -95,6 +96,22 @@ class Editing:
         if shown != self.outlines_shown:
             self.outlines_shown = shown
             self.outlines_toggled.emit()
+
+    def show_channel(self, channel: int) -> None:
+        self.channel = channel
+        self.channel_changed.emit()
+
+    def look(self, steps: float) -> None:
+        """See the selected object some focal steps deeper. It needs only the crop, and no frame."""
+        if self._stored is not None:
+            farthest = _FARTHEST_LOOK_IN_STEPS
+            steps = min(max(self.look_um / self.focal_step_um + steps, -farthest), farthest)
+            self.look_um = round(steps, 6) * self.focal_step_um
+            self._show_look(self._stored)
+
+    def keep_look(self) -> None:
+        """Make the depth in view the selected object's focus."""
+        self.nudge_focus(0)
 
     def detect(self, all_frames: bool, limits: DetectionLimits | None = None) -> None:
         state = self._state
@@ -139,6 +156,7 @@ class Editing:
         run, row, index = self._state.run, self._state.current, self._state.frame_index
         if run is not None and row is not None and self.crop is not None:
             place = row.y_px, row.x_px, z_um, self.crop.shape[-1]
+            self.look_um = 0.0
             self._previews.submit_latest(
                 lambda: self._depth.view(run.recording, index).crop(*place), self._show_crop
             )
@@ -164,16 +182,6 @@ class Editing:
                 self._state.refresh,
             )
 
-    def show_in_3d(self) -> None:
-        """Make the selected object's volume, for a viewer of its own."""
-        with self._jobs.reporting():
-            object_id = self._state.need_selection()[0]
-            crop = self._state.need_project().crops.of(object_id)
-            self._edits.submit(
-                lambda: scattered_volume(framed(crop.clean_image), crop.optics),
-                lambda made: self.volume_made.emit(*made, f"Object {object_id}"),
-            )
-
     def delete(self, object_ids: Sequence[str] | None = None) -> None:
         """Delete these objects, or else the selected ones."""
         with self._jobs.reporting():
@@ -183,9 +191,9 @@ class Editing:
         self._state.refresh()
 
     def nudge_focus(self, steps: int) -> None:
-        """Move the selected object's focus by some of the strip's planes."""
+        """Move the selected object's focus to some focal steps from the depth in view."""
         if (row := self._state.current) is not None and not self.pending:
-            self.set_depth(np.nan_to_num(row.z_um) + steps * self.focal_step_um)
+            self.set_depth(np.nan_to_num(row.z_um) + self.look_um + steps * self.focal_step_um)
 
     def undo(self) -> None:
         self._replay(Project.undo, "Undid", "There is nothing to undo.")
@@ -240,23 +248,28 @@ class Editing:
         self._crop_of, row = self._crop_key(), self._state.current
         crop = None if row is None else self._state.need_project().crops.of(row.object_id)
         self.phase_known = crop is not None and crop.contrast_known
+        self._stored, self.look_um = crop, 0.0
         if crop is None:
-            self._strips.drop_results()
             self._show_crop(None)
-            self._show_strip(None)
             return
-        image, self.focal_step_um = framed(crop.clean_image), focal_step_um(crop.optics)
-        self._show_crop(image, crop.outline)
-        self._strips.submit_latest(lambda: focal_stack(image, crop.optics), self._show_strip)
+        self.focal_step_um, self.pixel_um = focal_step_um(crop.optics), crop.optics.pixel_um
+        self.field = field_of(crop.clean_image, crop.outline)
+        self._show_crop(framed(crop.clean_image), crop.outline)
         if self._depth.unwrap:
-            self._previews.submit_latest(
-                lambda: np.stack([image[0], unwrap_phase(image[1])]),
-                lambda unwrapped: self._show_crop(unwrapped, crop.outline),
-            )
+            self._show_look(crop)
 
-    def _show_strip(self, planes: NDArray[np.floating] | None) -> None:
-        self.strip = planes
-        self.strip_changed.emit()
+    def _show_look(self, crop: Crop) -> None:
+        look_um, unwrap = self.look_um, self._depth.unwrap
+
+        def work() -> NDArray[np.floating]:
+            image = framed(crop.clean_image)
+            if look_um:
+                image = refocused(image, look_um, crop.optics)
+            return np.stack([image[0], unwrap_phase(image[1])]) if unwrap else image
+
+        self._previews.submit_latest(
+            work, lambda image: self._show_crop(image, () if look_um else crop.outline)
+        )
 
     def _show_crop(
         self, crop: NDArray[np.floating] | None, outline: Sequence[NDArray[np.float32]] = ()

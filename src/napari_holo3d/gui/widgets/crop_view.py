@@ -1,120 +1,110 @@
-"""The selected object, in amplitude and phase."""
+"""The selected object, as large as there is room for."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from qtpy.QtCore import QEvent, QPointF, QRect, QRectF, Qt
-from qtpy.QtGui import (
-    QColor,
-    QImage,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QPen,
-    QPolygonF,
-    QWheelEvent,
-)
-from qtpy.QtWidgets import QCheckBox, QSizePolicy, QWidget
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtGui import QResizeEvent, QWheelEvent
+from qtpy.QtWidgets import QCheckBox, QGridLayout, QSizePolicy, QWidget
 
-from napari_holo3d.data.exchange.pictures import grey_picture
-from napari_holo3d.gui.layers.outlines import OUTLINE_COLOUR
 from napari_holo3d.gui.session import Session
-from napari_holo3d.gui.widgets.common import follow, plain_tooltip, row, stack, text_label
+from napari_holo3d.gui.widgets.common import button, follow, plain_tooltip, stack, text_label
+from napari_holo3d.gui.widgets.desk.picture import Picture, grey_image
 from napari_holo3d.wording import size_phrase
 
-_STRIP_PX = 46
+__all__ = ["CropView", "grey_image"]
+
+_LEAST_HEIGHT_PX = 190
 _MOST_ZOOM = 8
+_NOTCH, _STEPS_A_NOTCH = 120, 0.5
+_ON_PICTURE = "color: white; background: rgba(0, 0, 0, 130); padding: 1px 4px; border-radius: 0"
+_HELP = "Scroll to look through its depth. Ctrl and scroll zooms"
 
 
-def grey_image(grey: NDArray[np.uint8]) -> QImage:
-    height, width = grey.shape
-    return QImage(grey.tobytes(), width, height, width, QImage.Format.Format_Grayscale8).copy()
+class _Stage(QWidget):
+    """One picture fills it, and the other is an inset in a corner that the object leaves free."""
 
-
-class Picture(QWidget):
-    """One square image with a caption. Empty water is mid-grey."""
-
-    def __init__(self, caption: str, side_px: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._caption = caption
-        self.image: QImage | None = None
-        self.lines: list[QPolygonF] = []
-        self.zoom = 1.0
-        self.setToolTip("Scroll to zoom")
-        self.setFixedHeight(side_px)
+        self.pictures = self.large, self.inset = Picture("Amplitude", self), Picture("Phase", self)
+        self.setMinimumHeight(_LEAST_HEIGHT_PX)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
 
-    def show_array(self, array: NDArray[np.floating] | None) -> None:
-        self.image = None if array is None else grey_image(grey_picture(array))
-        self.update()
+    def sizeHint(self) -> QSize:
+        return QSize(_LEAST_HEIGHT_PX, _LEAST_HEIGHT_PX)
 
-    def show_lines(self, lines: list[QPolygonF]) -> None:
-        """Draw lines over the image, in its pixels from the middle one."""
-        self.lines = lines
-        self.update()
+    def enlarge(self, channel: int) -> None:
+        self.large, self.inset = self.pictures[channel], self.pictures[1 - channel]
+        self.large.is_inset, self.inset.is_inset = False, True
+        self.large.setToolTip(_HELP)
+        self.large.unsetCursor()
+        self.inset.setToolTip(f"Click to see the {self.inset.name.lower()} large")
+        self.inset.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.large.lower()
+        self.large.show()
+        self.inset.setVisible(self.inset.image is not None)
+        self.resizeEvent(None)
 
-    def _draw_lines(self, painter: QPainter, square: QRect, side_px: int) -> None:
-        painter.save()
-        painter.setClipRect(square)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(OUTLINE_COLOUR), 0))
-        painter.translate(QRectF(square).center())
-        painter.scale(*[square.width() * self.zoom / side_px] * 2)
-        painter.translate(*[side_px // 2 + 0.5 - side_px / 2] * 2)
-        for line in self.lines:
-            painter.drawPolyline(line)
-        painter.restore()
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        painter, side = QPainter(self), min(self.width(), self.height())
-        square = QRect((self.width() - side) // 2, 0, side, side)
-        if self.image is None:
-            painter.fillRect(square, QColor(128, 128, 128, 50))
-        else:
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            margin = self.image.width() * (1 - 1 / self.zoom) / 2
-            centre = QRectF(self.image.rect()).adjusted(margin, margin, -margin, -margin)
-            painter.drawImage(QRectF(square), self.image, centre)
-            self._draw_lines(painter, square, self.image.width())
-            painter.setPen(QColor("white"))
-        painter.drawText(square.adjusted(4, 2, 0, 0), Qt.AlignmentFlag.AlignTop, self._caption)
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        short, long = sorted((self.width(), self.height()))
+        side = round(min(0.22 * short + 0.4 * (long - short), 0.4 * short))
+        self.large.setGeometry(self.rect())
+        self.inset.setGeometry(self.width() - side - 4, 4, side, side)
 
 
 class CropView(QWidget):
-    """The two pictures, over a few lines about the object."""
+    """The object with its size and its scale, over two lines about it."""
 
-    def __init__(self, session: Session, side_px: int = 160) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, state = session, session.state
-        self.amplitude, self.phase = Picture("Amplitude", side_px), Picture("Phase", side_px)
+        self._session, state, editing = session, session.state, session.editing
+        self.stage = _Stage()
+        self.amplitude, self.phase = self.stage.pictures
+        for channel, picture in enumerate(self.stage.pictures):
+            picture.clicked.connect(partial(self._enlarge, channel))
         self.caption = text_label()
         # Two lines' room, so that the buttons below stay under the pointer.
         self.caption.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.size_label, self.outline_box = text_label(), QCheckBox("Outline")
-        self.outline_box.setToolTip("Draw the outlines that sizes are measured from")
-        self.outline_box.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.outline_box.clicked.connect(session.editing.show_outlines)
-        pictures = row(self.amplitude, self.phase)
-        stack(self, pictures, row(self.size_label, self.outline_box), self.caption)
-        follow(self._show_outline, session.editing.crop_changed, session.editing.outlines_toggled)
-        follow(self._show_crop, session.editing.crop_changed)
+        self.size_label, self.outline_box = text_label(wrap=False), QCheckBox("Outline")
+        self.outline_box.setToolTip("Draw the outlines that sizes are measured from (O)")
+        self.outline_box.clicked.connect(editing.show_outlines)
+        self.keep_button = button(
+            "Keep this focus", editing.keep_look, "Outline and measure the object at this depth"
+        )
+        self._lay_over_stage()
+        stack(self, self.stage, self.caption)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        follow(self._show_crop, editing.crop_changed, editing.channel_changed)
+        follow(self._show_outline, editing.crop_changed, editing.outlines_toggled)
+        follow(self._unzoom, state.selection_changed)
         follow(
             self._describe,
+            editing.crop_changed,
             state.objects_changed,
             state.selection_changed,
             session.labelling.advice_changed,
         )
 
+    def _lay_over_stage(self) -> None:
+        grid, align = QGridLayout(self.stage), Qt.AlignmentFlag
+        grid.setContentsMargins(4, 4, 4, 4)
+        grid.addWidget(self.size_label, 0, 0, align.AlignTop | align.AlignLeft)
+        for each in (self.outline_box, self.keep_button):  # They never show together.
+            grid.addWidget(each, 0, 0, align.AlignBottom | align.AlignRight)
+        self.size_label.setStyleSheet(f"QLabel {{ {_ON_PICTURE} }}")
+        self.outline_box.setStyleSheet(f"QCheckBox {{ {_ON_PICTURE} }}")
+
     def wheelEvent(self, event: QWheelEvent | None) -> None:
-        if event is not None:
-            zoom = self.amplitude.zoom * 2 ** (event.angleDelta().y() / 240)
-            for picture in (self.amplitude, self.phase):
-                picture.zoom = min(max(zoom, 1), _MOST_ZOOM)
-                picture.update()
-            event.accept()
+        if event is None or self._session.editing.crop is None:
+            return super().wheelEvent(event)
+        notches = event.angleDelta().y() / _NOTCH
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._zoom(min(max(self.amplitude.zoom * 2 ** (notches / 2), 0.25), _MOST_ZOOM))
+        else:
+            self._session.editing.look(notches * _STEPS_A_NOTCH)
+        return event.accept()
 
     def event(self, event: QEvent | None) -> bool:
         state = self._session.state
@@ -124,82 +114,69 @@ class CropView(QWidget):
             self.setToolTip(plain_tooltip("; ".join(lines)))
         return super().event(event)
 
+    def _enlarge(self, channel: int) -> None:
+        self._session.editing.show_channel(channel)
+
+    def _zoom(self, zoom: float) -> None:
+        for picture in self.stage.pictures:
+            picture.zoom = zoom
+            picture.update()
+
+    def _unzoom(self) -> None:
+        self._zoom(1.0)
+
     def _show_crop(self) -> None:
         editing = self._session.editing
-        crop = editing.crop
-        self.amplitude.show_array(None if crop is None else crop[0])
-        self.phase.show_array(None if crop is None or not editing.phase_known else crop[1])
+        crop, scale = editing.crop, (editing.field, editing.pixel_um)
+        phase = crop[1] if crop is not None and editing.phase_known and crop[1].any() else None
+        self.amplitude.show_array(None if crop is None else crop[0], *scale)
+        self.phase.show_array(phase, *scale)
+        self.stage.enlarge(0 if phase is None else editing.channel)
 
     def _show_outline(self) -> None:
         editing = self._session.editing
         self.outline_box.setChecked(editing.outlines_shown)
-        lines = _polygons(editing.outline) if editing.outlines_shown else []
-        for picture in (self.amplitude, self.phase):
-            picture.show_lines(lines)
+        self.outline_box.setVisible(len(editing.outline) > 0 and not editing.look_um)
+        for picture in self.stage.pictures:
+            picture.show_lines(editing.outline if editing.outlines_shown else ())
 
     def _describe(self) -> None:
-        state = self._session.state
-        self.size_label.setText("" if (current := state.current) is None else _size_of(current))
-        if len(state.selected) == 1:
+        state, look_um = self._session.state, self._session.editing.look_um
+        current = state.current
+        self.size_label.setText("" if current is None else _size_of(current))
+        self.size_label.setVisible(bool(self.size_label.text()))
+        self.keep_button.setVisible(
+            bool(look_um and current is not None and state.run and pd.notna(current.z_um))
+        )
+        if current is not None:
             record = self._session.labelling.with_guesses(state.selected).iloc[0]
-            self.caption.setText(f"{_class_of(record)}\n{_focus_of(record)}")
+            self.caption.setText(f"{_class_of(record)}\n{_look_at(look_um) or _focus_of(record)}")
         elif len(state.selected):
             self.caption.setText(f"{len(state.selected)} objects are selected.")
         else:
             self.caption.setText("Click a ring to select it. Shift-click or drag a box for more.")
 
 
-class PlaneStrip(QWidget):
-    """The selected object through its depth. Clicking a plane moves the focus there."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._editing = session.editing
-        self._images: list[QImage] = []
-        self.setFixedHeight(_STRIP_PX)
-        self.setToolTip(
-            "The object from nearer the sensor to farther. Click a plane to focus there"
-        )
-        follow(self._show, session.editing.strip_changed)
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        painter = QPainter(self)
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        for place, image in enumerate(self._images):
-            step = self.width() // len(self._images)
-            side = min(step - 2, _STRIP_PX)
-            square = QRect(place * step + (step - side) // 2, 0, side, side)
-            painter.drawImage(square, image)
-            if place == len(self._images) // 2:
-                painter.drawRect(square.adjusted(0, 0, -1, -1))
-
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        if event is not None and (count := len(self._images)):
-            self._editing.nudge_focus(int(event.position().x() * count / self.width()) - count // 2)
-
-    def _show(self) -> None:
-        planes = self._editing.strip
-        self._images = [] if planes is None else [grey_image(each) for each in grey_picture(planes)]
-        self.update()
-
-
-def _polygons(lines: Sequence[NDArray[np.float32]]) -> list[QPolygonF]:
-    return [QPolygonF([QPointF(x, y) for y, x in line.tolist()]) for line in lines]
+def _look_at(look_um: float) -> str:
+    side = "farther from" if look_um > 0 else "nearer to"
+    return f"Looking {abs(look_um):.1f} µm {side} the sensor" if look_um else ""
 
 
 def _size_of(record: Any) -> str:
     if record.unresolved:
-        return "Smaller than the optics resolve"
+        return "Smaller than\nthe optics resolve"
     if pd.isna(record.length_um):
         return ""
     if pd.isna(record.path_length_um):
-        return f"{size_phrase(record.length_um)} long, {size_phrase(record.width_um)} wide"
-    return f"{size_phrase(record.path_length_um)} along, {size_phrase(record.thickness_um)} thick"
+        return f"{size_phrase(record.length_um)} long\n{size_phrase(record.width_um)} wide"
+    return f"{size_phrase(record.path_length_um)} along\n{size_phrase(record.thickness_um)} thick"
 
 
 def _class_of(record: Any) -> str:
     text = "No label" if pd.isna(record.label) else f"Labelled {record.label}"
     text += "" if pd.isna(record.cell_count) else f" ({record.cell_count} cells)"
+    if pd.notna(record.rival_label):
+        return f"Disputed: {text.removeprefix('Labelled ')} or {record.rival_label}"
     text += ", unsure" * bool(record.unsure)
     if record.prediction_stale:
         return f"{text}; its prediction is stale"
@@ -215,7 +192,7 @@ def _class_of(record: Any) -> str:
 
 def _focus_of(record: Any) -> str:
     if pd.isna(record.z_um):
-        return "An imported crop"
+        return "An imported crop. Scroll over it to look through it"
     if not pd.isna(record.manual_z_um):
         return f"Focused by hand at {record.z_um:.1f} µm"
     if record.focus_at_limit:

@@ -56,7 +56,8 @@ def sample_sections(
         sections[str(project.runs.get(run_id).sample)]["skipped"] += reasons
     for done, row in enumerate((chosen := _examples(counts)).itertuples()):
         progress(done, len(chosen), "Drawing the report")
-        picture = png_of(thumbnail(project.crops.of(row.object_id).clean_image))
+        crop = project.crops.of(row.object_id)
+        picture = png_of(thumbnail(crop.clean_image, outline=crop.outline))
         size = size_phrase(row.length_um, row.unresolved)
         sections[row.sample]["examples"][row.name].append((picture, size))
     return list(sections.values())
