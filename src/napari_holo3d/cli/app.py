@@ -35,6 +35,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "focus": holograms.focus,
     "detect": holograms.detect,
     "import": exchange.import_,
+    "classes": projects.classes,
     "train": learning.train,
     "classify": learning.classify,
     "draw": learning.draw,

@@ -65,6 +65,36 @@ def samples(
             print(as_csv(sample_table(project.samples.all())), end="")
 
 
+def classes(
+    folder: ProjectArgument,
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="NAME[=CELLS]...", help="The whole list. A new class has one cell."),
+    ] = None,
+    add: Annotated[bool, Option("--add", help="Keep the classes that are not named.")] = False,
+    delete: Annotated[bool, Option("--delete", help="Remove the classes that are named.")] = False,
+    clear_labels: Annotated[
+        bool, Option("--clear-labels", help="Let objects lose the label of a deleted class.")
+    ] = False,
+) -> None:
+    """Print a project's classes as CSV, or set them. Setting them can start a project."""
+    from napari_holo3d.data.exchange.tables import as_csv
+    from napari_holo3d.data.store.classes import parse_classes
+    from napari_holo3d.data.store.project import Project, is_project
+    from napari_holo3d.workflows.recordings.projects import filling_project
+
+    given = parse_classes(names or ()) if names or add or delete else {}
+    is_new = bool(given) and not (add or delete or is_project(folder))
+    with filling_project(folder) if is_new else Project.open(folder) as project:
+        if delete:
+            for name in list(map(project.class_list.named, names or ())):
+                project.class_list.delete(name, clear_labels)
+        elif given:
+            project.class_list.set_named(given, keep_others=add)
+        tell(*[f"Started the project {folder}."] * is_new)
+        print(as_csv(project.class_list.table()), end="")
+
+
 def merge(
     folder: ProjectArgument,
     others: Annotated[

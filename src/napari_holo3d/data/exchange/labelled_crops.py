@@ -10,14 +10,16 @@ import tifffile
 from numpy.typing import NDArray
 
 from napari_holo3d.data import formats
+from napari_holo3d.data.exchange.tables import column_key, read_rows
 from napari_holo3d.data.formats import optics_in
 from napari_holo3d.data.formats.tiff import Tiff
 from napari_holo3d.data.frames import PathLike, natural_order
+from napari_holo3d.data.store.classes import checked_cells, name_key
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import Optics
 
-UNLABELLED_FOLDER = "_unlabelled"
+UNLABELLED_FOLDER, CLASSES_FILE = "_unlabelled", "classes.csv"
 
 _GROUP_KEYS = ("group", "groups", "hologram")
 
@@ -26,6 +28,7 @@ class LabelledCrop(NamedTuple):
     """`image` is `(2, height, width)`: amplitude and phase. A grey picture's phase is 0.
 
     Crops of one `group`, such as a hologram, are never divided between training and validation.
+    `cells` are those of its class, where its folder gives them.
     """
 
     image: NDArray[np.float16]
@@ -34,6 +37,7 @@ class LabelledCrop(NamedTuple):
     has_phase: bool = True
     optics: Optics | None = None
     group: str | None = None
+    cells: int | None = None
 
 
 def read_labelled_crops(
@@ -126,7 +130,7 @@ def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
             f"{folder} has no class folders with labelled crops: put each crop in a folder "
             "named after its class, and give the folder above those."
         )
-    crops = []
+    crops, cells = [], _read_cells(folder / CLASSES_FILE)
     for done, path in enumerate(paths):
         progress(done, len(paths), "Reading the crops")
         with formats.reading(path):
@@ -135,8 +139,20 @@ def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
             is_whole = {"wavelength_um", "pixel_um", "medium_index"} <= set(recorded)
             optics = Optics(**recorded) if is_whole else None
         label = unquote(path.parent.name).strip()
-        crops.append(LabelledCrop(_checked(image, path), label, path, has_phase, optics))
+        crop = LabelledCrop(_checked(image, path), label, path, has_phase, optics)
+        crops.append(crop._replace(cells=cells.get(name_key(label))))
     return crops
+
+
+def _read_cells(path: Path) -> dict[str, int]:
+    """By the key of each class's name, from the table that an export leaves beside its folders."""
+    if not path.is_file():
+        return {}
+    header, *rows = read_rows(path, ["class"])
+    table = [dict(zip(map(column_key, header), row, strict=False)) for row in rows]
+    return {
+        name_key(row["class"]): checked_cells(row["cells"]) for row in table if row.get("cells")
+    }
 
 
 def _read_crop(path: Path) -> tuple[NDArray[Any], bool]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_holo3d.data.store.database import IN_LIST, Database, as_list
+from napari_holo3d.data.store.measured import measurement_columns
 from napari_holo3d.data.store.runs import RunStore
 from napari_holo3d.errors import InputError, UnknownContrastError
 from napari_holo3d.specs import Optics, RunSettings
@@ -106,10 +107,12 @@ class CropStore:
             pixels = _encoded(crop.image)
             self._database.insert("crop_pixels", {"crop_id": crop_id, "pixels": pixels})
             if crop.clean is not None:
-                pixels, outline = _encoded(crop.clean), _encoded_lines(crop.outline)
-                clean = {"crop_id": crop_id, "digest": stored_digest(pixels), "outline": outline}
-                self._database.insert("clean_crops", clean)
+                self._add_outline(
+                    crop_id, crop.outline, stored_digest(pixels := _encoded(crop.clean))
+                )
                 self._database.insert("clean_pixels", {"crop_id": crop_id, "pixels": pixels})
+            elif crop.outline:
+                self._add_outline(crop_id, crop.outline)
         return crop_id
 
     def of(self, object_id: str) -> Crop:
@@ -126,8 +129,8 @@ class CropStore:
             Its `image` is float32, `(2, crop_px, crop_px)`: amplitude, and phase in radians. Its
             `optics` are those to give a model. Its `clean_image` is `(2, side, side)`, as large as
             the object needs and without the twin image. Its `outline` is a list of closed lines,
-            each `(K, 2)`: rows and columns from the middle pixel, `side // 2`. An imported crop
-            has no lines, and its `clean_image` is its `image`.
+            each `(K, 2)`: rows and columns from the middle pixel, `side // 2`. An imported crop's
+            `clean_image` is its `image`.
 
         Raises
         ------
@@ -152,6 +155,23 @@ class CropStore:
             None if clean is None else _decoded_square(clean),
             _decoded_lines(outline or b""),
         )
+
+    def unmeasured(self) -> list[str]:
+        """The imported objects that have not been outlined."""
+        sql = (
+            "SELECT object_id FROM objects WHERE frame_id IS NULL AND origin = 'imported'"
+            " AND NOT deleted AND crop_id NOT IN (SELECT crop_id FROM clean_crops)"
+        )
+        return [object_id for (object_id,) in self._database.execute(sql)]
+
+    def set_measured(
+        self, object_id: str, measures: Mapping[str, float], outline: Sequence[NDArray[np.float32]]
+    ) -> None:
+        """Give an imported crop its sizes and its outline. It is no edit: nobody judged it."""
+        database, sql = self._database, "SELECT rowid, crop_id FROM objects WHERE object_id = ?"
+        for row_id, crop_id in database.execute(sql, object_id):
+            database.update("objects", row_id, measurement_columns(database, measures))
+            self._add_outline(crop_id, outline)
 
     def outlines_in(self, frame_id: int) -> NDArray[np.float32]:
         """`(K, 2)`: a frame's outlines in its own pixels, with a row of NaN after each line."""
@@ -206,6 +226,12 @@ class CropStore:
                 images = self._decoded(bytearray().join(pixels))
                 optics = replace(RunSettings.from_json(settings).optics, pixel_um=pixel_um)
                 yield CropBatch(list(ids), list(crop_ids), images, optics)
+
+    def _add_outline(
+        self, crop_id: int, lines: Sequence[NDArray[np.float32]], clean_digest: int = 0
+    ) -> None:
+        sql = "INSERT OR REPLACE INTO clean_crops (crop_id, digest, outline) VALUES (?, ?, ?)"
+        self._database.execute(sql, crop_id, clean_digest, _encoded_lines(lines))
 
     def _decoded(self, pixels: bytes | bytearray) -> NDArray[np.float16]:
         return np.frombuffer(pixels, _STORED_TYPE).reshape(-1, *self._shape)

@@ -52,7 +52,7 @@ def restore(database: Path, name: str | None = None) -> Restored:
             for pixels, crops in PIXEL_TABLES.items():
                 connection.execute(
                     f"INSERT INTO {pixels} SELECT crop_id, pixels"
-                    f" FROM {crops} LEFT JOIN shared.pixels USING (digest)"
+                    f" FROM {crops} LEFT JOIN shared.pixels USING (digest) WHERE digest != 0"
                 )
             unsearched = _salvage(connection, database)
     if database.exists():

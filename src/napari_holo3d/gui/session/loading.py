@@ -1,6 +1,6 @@
 """Choosing holograms, and opening them or a project."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from psygnal import Signal
 from napari_holo3d.data.files import unused_path
 from napari_holo3d.data.formats import Stack
 from napari_holo3d.data.frames import Frames, open_frames
+from napari_holo3d.data.store.classes import check_class_names
 from napari_holo3d.data.store.project import Project, is_project
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.metadata import METADATA_KEY
@@ -26,6 +27,7 @@ from napari_holo3d.gui.session.sources import Source
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import RunSettings
+from napari_holo3d.workflows.merging import agreement_of, merge_projects
 from napari_holo3d.workflows.recordings import projects
 from napari_holo3d.workflows.recordings.experiments import split_into_runs
 from napari_holo3d.workflows.recordings.recording import Recording
@@ -48,6 +50,7 @@ class Loading:
     source_changed = Signal()
     settings_changed = Signal()
     optics_recorded = Signal(dict)
+    compared = Signal(list, int)
 
     def __init__(self, state: State) -> None:
         self._state, self._jobs = state, state.jobs
@@ -135,11 +138,12 @@ class Loading:
         crop_px: int | None = None,
         add: bool = False,
         keep: bool = False,
+        classes: Mapping[str, int | None] | None = None,
     ) -> None:
         """Open the chosen holograms, or give the open ones new settings.
 
         With `add` they join the open project. With `keep`, of several runs only the new ones take
-        these settings.
+        these settings. `crop_px` and `classes` are for a project that is new.
         """
         source, range_um = self.source, self._range_um
         folder = self._state.need_project().folder if add else self.folder
@@ -150,19 +154,19 @@ class Loading:
                 raise InputError("No holograms are chosen: drop them here, or choose a folder.")
             if folder is None:
                 raise InputError("The project needs a folder: choose one.")
-            frames, new_crop_px = source.frames, None if is_project(folder) else crop_px
-            if isinstance(frames, Frames) and len(runs := split_into_runs(frames, settings)) > 1:
-                return self._within(
-                    folder,
-                    lambda project: open_experiment(project, runs, settings, keep, progress),
-                    new_crop_px,
-                )
-            recording = Recording(frames, settings, progress)
+            frames, is_new = source.frames, not is_project(folder)
+            runs = split_into_runs(frames, settings) if isinstance(frames, Frames) else {}
+            recording = None if len(runs) > 1 else Recording(frames, settings, progress)
+            check_class_names(classes or ())
 
             def attach(project: Project) -> OpenedProject:
+                if is_new and classes:
+                    project.class_list.set_named(classes)
+                if recording is None:
+                    return open_experiment(project, runs, settings, keep, progress)
                 return open_with_new_crops(attach_run(project, recording, progress), progress)
 
-            return self._within(folder, attach, new_crop_px)
+            return self._within(folder, attach, crop_px if is_new else None)
 
         def done(opened: OpenedProject) -> None:
             # Of an experiment, the form goes on to stand for the run in view.
@@ -174,7 +178,7 @@ class Loading:
         """Give every run of the open project these optics."""
         self._change_runs(
             "Changing the optics",
-            lambda project, progress: share_optics(project, settings, progress),
+            lambda project, progress: [share_optics(project, settings, progress)],
         )
 
     def open_project(
@@ -193,37 +197,52 @@ class Loading:
         """Point the open project at raw frames that have moved."""
         self._change_runs(
             "Finding the frames",
-            lambda project, progress: projects.relink(project, folder, progress),
+            lambda project, progress: [projects.relink(project, folder, progress)],
         )
+
+    def merge(self, other: Path) -> None:
+        """Bring another project's work into the open one, and say how far the two agree."""
+
+        def work(project: Project, progress: Progress) -> list[str]:
+            summary = merge_projects(project, [other], progress)
+            self._jobs.post(self.compare)
+            return [str(summary), *summary.notes]
+
+        self._change_runs("Merging", work)
+
+    def compare(self) -> None:
+        with self._jobs.reporting():
+            project = self._state.need_project()
+            self.compared.emit(agreement_of(project), project.merges.dispute_count())
 
     def remove_run(self, run_id: int) -> None:
         """Take a run out of the open project, which is backed up first."""
         self._change_runs(
             "Removing the run",
-            lambda project, progress: projects.remove_run(project, run_id, progress),
+            lambda project, progress: [projects.remove_run(project, run_id, progress)],
         )
 
-    def _change_runs(self, title: str, change: Callable[[Project, Progress], str]) -> None:
-        """Change the open project, then show it afresh with the sentence that `change` gives."""
+    def _change_runs(self, title: str, change: Callable[[Project, Progress], list[str]]) -> None:
+        """Change the open project, then show it afresh with the sentences that `change` gives."""
 
-        def work(project: Project, progress: Progress) -> tuple[str, OpenedProject]:
-            sentence = change(project, progress)
+        def work(project: Project, progress: Progress) -> tuple[list[str], OpenedProject]:
+            sentences = change(project, progress)
             # The change is made, so the view must follow it even if Cancel is pressed.
-            return sentence, reopen_run(project, self.run_id, silent)
+            return sentences, reopen_run(project, self.run_id, silent)
 
-        def done(result: tuple[str, OpenedProject]) -> None:
-            sentence, opened = result
-            self._resume(opened, None)
-            self._jobs.say(sentence, self._jobs.notice.text, is_error=self._jobs.notice.is_error)
+        def done(result: tuple[list[str], OpenedProject]) -> None:
+            self._resume(result[1], None, result[0])
 
         with self._jobs.reporting():
             self._jobs.start(title, partial(work, self._state.need_project()), done)
 
-    def _resume(self, opened: OpenedProject, range_um: tuple[float, float] | None) -> None:
+    def _resume(
+        self, opened: OpenedProject, range_um: tuple[float, float] | None, notes: Sequence[str] = ()
+    ) -> None:
         self.source, self._range_um = opened.source, None
         if opened.run is not None:
             self.offer_settings(opened.run.recording.settings, "the project")
-        self._show(opened, range_um)
+        self._show(opened, range_um, notes)
 
     def _take(self, source: Source, folder: Path, range_um: tuple[float, float] | None) -> None:
         self.source, self.folder, self._range_um = source, folder, range_um
@@ -261,7 +280,9 @@ class Loading:
                 return state.range_um
         return known[-1] if known else None
 
-    def _show(self, opened: OpenedProject, range_um: tuple[float, float] | None) -> None:
+    def _show(
+        self, opened: OpenedProject, range_um: tuple[float, float] | None, notes: Sequence[str] = ()
+    ) -> None:
         state, project, run = self._state, opened.project, opened.run
         if run is not None:
             range_um = range_um or project.runs.get(run.run_id).z_range_um
@@ -275,8 +296,9 @@ class Loading:
         self.folder, self._users_folder, self.is_waiting = project.folder, None, False
         self.run_id = opened.run_id
         self._jobs.say(
+            *notes,
             opened.note,
-            opened.problem or " ".join(run.recording.notes if run else ()),
+            *([opened.problem] if run is None or opened.problem else run.recording.notes),
             is_error=bool(opened.problem),
         )
         near, far = range_um or (sources.guessed_range(run.recording) if run else state.range_um)

@@ -1,4 +1,4 @@
-"""Add, rename, merge and recolour classes, and set their numbers of cells."""
+"""Add, rename, merge, delete and recolour classes, and set their numbers of cells."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,13 +12,17 @@ from qtpy.QtWidgets import (
     QDialog,
     QInputDialog,
     QLineEdit,
+    QPushButton,
     QSpinBox,
     QWidget,
 )
 
 from napari_holo3d.data.store.classes import ClassStore
+from napari_holo3d.errors import InputError
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.widgets.common import button, row, stack, text_label
+from napari_holo3d.gui.widgets.forms.parts import confirmed
+from napari_holo3d.wording import counted
 
 
 class ClassEditor(QDialog):
@@ -30,6 +34,7 @@ class ClassEditor(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._session, self._list = session, QWidget()
         self.names: list[QLineEdit] = []
+        self.delete_buttons: list[QPushButton] = []
         self.new_name, self.problem = QLineEdit(), text_label()
         self.new_name.setPlaceholderText("A new class")
         self.new_name.returnPressed.connect(self._add)
@@ -39,7 +44,7 @@ class ClassEditor(QDialog):
         self._show()
 
     def _show(self) -> None:
-        lines, self.names = [], []
+        lines, self.names, self.delete_buttons = [], [], []
         for place, each in enumerate(self._session.state.classes):
             name, cells = QLineEdit(each.name), QSpinBox()
             name.editingFinished.connect(partial(self._rename, place))
@@ -50,9 +55,11 @@ class ClassEditor(QDialog):
             colour = button("     ", partial(self._recolour, place), "Choose its colour")
             colour.setStyleSheet(f"background: {QColor(each.colour).name()}")
             merge = button("Merge into…", partial(self._merge, place))
-            for each_button in (colour, merge):
+            delete = button("Delete", partial(self._delete, place))
+            self.delete_buttons.append(delete)
+            for each_button in (colour, merge, delete):
                 each_button.setAutoDefault(False)
-            lines.append(row(colour, name, cells, merge))
+            lines.append(row(colour, name, cells, merge, delete))
             self.names.append(name)
         old, self._list = self._list, QWidget()
         stack(self._list, *lines)
@@ -60,11 +67,13 @@ class ClassEditor(QDialog):
         old.deleteLater()
 
     def _change(self, change: Callable[[ClassStore], None], redraw: bool = True) -> None:
-        jobs, state = self._session.jobs, self._session.state
-        jobs.say("")
-        with jobs.reporting():
+        state = self._session.state
+        try:
             change(state.need_project().class_list)
-        self.problem.setText(jobs.notice.text)
+        except InputError as error:
+            self.problem.setText(str(error))
+        else:
+            self.problem.clear()
         state.refresh()
         if redraw:
             QTimer.singleShot(0, self._show)
@@ -89,6 +98,13 @@ class ClassEditor(QDialog):
         colour = QColorDialog.getColor(QColor(self._session.state.classes[place].colour), self)
         if colour.isValid():
             self._set(place, colour=colour.name())
+
+    def _delete(self, place: int) -> None:
+        state = self._session.state
+        labels = state.counts[name := state.classes[place].name]
+        question = f"Delete {name}, and clear the label of {counted(labels, 'object')}?"
+        if not labels or confirmed(self, question, "Delete"):
+            self._change(lambda store: store.delete(name, clear_labels=True))
 
     def _merge(self, place: int) -> None:
         others = [each.name for each in self._session.state.classes]

@@ -54,8 +54,8 @@ def admit_annotations(project: Project, path: Path) -> Incoming:
         notes.append(f"Not in this project, and passed over: {counted(others, 'object')}.")
     if added:
         notes.append(
-            f"The classes now include {listed(added)}, with no cells: set their number, or merge "
-            "them into your own, in Label > Classes."
+            f"The classes now include {listed(added)}, with one cell each: set their number, or "
+            "merge them into your own."
         )
     people = {own[key].person for key in changed - stale} - {""}
     return Incoming(rows, ", ".join(sorted(people)), notes)

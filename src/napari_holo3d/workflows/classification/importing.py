@@ -17,6 +17,7 @@ from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import CROP_LIMITS_PX, Optics, RunSettings
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.classification.annotations import admit_annotations
+from napari_holo3d.workflows.classification.sizing import size_imported_crops
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def import_crops(
 ) -> ImportSummary:
     """Add crops with their labels: all or none, as one step to undo, and none of them twice.
 
-    Crops whose files give several optics each keep their own, since no one set could be right.
+    The object at each one's middle is outlined and measured. Crops whose files give several
+    optics each keep their own, since no one set could be right.
 
     Parameters
     ----------
@@ -101,10 +103,15 @@ def import_crops(
 
     with project.transaction():
         labels = sorted(dict.fromkeys(crop.label for crop in crops), key=str.casefold)
-        notes = project.class_list.admit(dict.fromkeys(labels, 0))
+        cells = {crop.label: crop.cells for crop in crops}
+        notes = project.class_list.admit({label: cells[label] for label in labels})
         names = {label: project.class_list.named(label) for label in labels}
         run_id = project.runs.add("imported crops", settings)
         added, already_present = project.placements.import_crops(run_id, rows(names))
+    if unclear := size_imported_crops(project, progress):
+        notes.append(
+            f"With no clear object at their middle, and so no size: {counted(unclear, 'crop')}."
+        )
     if is_mixed:
         notes.append("The crops are from several optics, and each keeps those that its file gives.")
     if grey := sum(not crop.has_phase for crop in crops):

@@ -26,7 +26,7 @@ class CropFolders(Export):
 
         from napari_holo3d.data.exchange.field_files import write_channels
         from napari_holo3d.data.exchange.instruments import write_optics
-        from napari_holo3d.data.exchange.labelled_crops import UNLABELLED_FOLDER
+        from napari_holo3d.data.exchange.labelled_crops import CLASSES_FILE, UNLABELLED_FOLDER
         from napari_holo3d.data.exchange.tables import write_csv
         from napari_holo3d.data.files import folder_name, writing_folder
 
@@ -46,6 +46,7 @@ class CropFolders(Export):
                     file, [crop.image], crop.image.shape[1:], ("amplitude", "phase"), crop.optics
                 )
             write_csv(objects, partial / "objects.csv")
+            write_csv(project.class_list.table(), partial / CLASSES_FILE)
             if len(every_optics) == 1:
                 write_optics(partial / "optics.toml", every_optics.pop())
         return len(objects)
@@ -57,7 +58,8 @@ def export_crops(
     """Write each object's crop as a TIFF of amplitude and phase, in a folder for each class.
 
     Objects with no label, or an unsure one, share one more folder. Beside the folders are
-    `objects.csv`, and `optics.toml` if all crops have the same optics.
+    `objects.csv`, `classes.csv` with each class's cells, and `optics.toml` if all crops have the
+    same optics.
 
     Parameters
     ----------

@@ -1,8 +1,8 @@
--- What people see of a crop: its object alone, at the size that it needs. Imported crops have no
--- row here, nor have those of earlier formats.
+-- What people see of a crop: its object alone, at the size that it needs. An imported crop has
+-- only its outline here, and one of an earlier format has no row.
 CREATE TABLE clean_crops (
     crop_id INTEGER PRIMARY KEY REFERENCES crops ON DELETE CASCADE,
-    digest INTEGER NOT NULL,         -- of its pixels
+    digest INTEGER NOT NULL,         -- of its pixels, or 0 if it has none
     outline BLOB NOT NULL            -- little-endian float32, (K, 2); a row of NaN ends each line
 );
 

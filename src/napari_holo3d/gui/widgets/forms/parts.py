@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from magicgui.widgets import ComboBox, Container, LineEdit, Widget
-from qtpy.QtWidgets import QComboBox
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox, QMessageBox, QWidget
 
 
 def form(widgets: Iterable[Widget], **options: Any) -> Container:
@@ -63,3 +64,16 @@ def choice_list(label: str, choices: Any) -> ComboBox:
     box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.native.setMinimumContentsLength(6)
     return box
+
+
+def confirmed(parent: QWidget, question: str, action: str) -> bool:
+    """Ask before something that only a backup can bring back."""
+    box = QMessageBox(parent)
+    box.setWindowTitle(action)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(f"{question}\n\nThe project is backed up first.")
+    agree = box.addButton(action, QMessageBox.ButtonRole.DestructiveRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is agree

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from napari.layers import Image
 from qtpy.compat import getexistingdirectory, getopenfilenames
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QLineEdit, QMenu, QMessageBox, QPushButton, QSpinBox, QWidget
+from qtpy.QtWidgets import QLineEdit, QMenu, QPushButton, QSpinBox, QWidget
 from superqt import QCollapsible
 
+from napari_holo3d.analysis.agreement import Agreement
+from napari_holo3d.data.store.project import is_project
 from napari_holo3d.gui.layers import is_plugin_layer
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.widgets.common import (
@@ -24,8 +25,11 @@ from napari_holo3d.gui.widgets.common import (
     text_label,
 )
 from napari_holo3d.gui.widgets.forms.background import IMAGE_FILTER, BackgroundForm
+from napari_holo3d.gui.widgets.forms.classes import ClassesForm
 from napari_holo3d.gui.widgets.forms.geometry import GeometryForm
 from napari_holo3d.gui.widgets.forms.optics import OpticsForm
+from napari_holo3d.gui.widgets.forms.parts import confirmed
+from napari_holo3d.gui.widgets.results.agreement import AgreementWindow
 from napari_holo3d.specs import CROP_LIMITS_PX, DEFAULT_CROP_PX, RunSettings, parse_number
 
 if TYPE_CHECKING:
@@ -63,6 +67,12 @@ class LoadStep(Step):
         self.folder = QLineEdit()
         self.folder.setPlaceholderText("A folder for your work")
         self.folder.textEdited.connect(self._type_folder)
+        self.classes = ClassesForm()
+        self.merge_button = button("Merge a project…", self._merge, "Bring in a colleague's work")
+        self.agreement_button = button(
+            "Agreement", self._loading.compare, "Kappa, and the disputes"
+        )
+        self._merge_row = row(self.merge_button, self.agreement_button)
         self.open_button = button("Open", self._open)
         self.add_button = button("Add to the open project", lambda: self._open(add=True))
         self.share_button = button(
@@ -78,11 +88,14 @@ class LoadStep(Step):
             self.geometry_form,
             self.background,
             row("Project", self.folder, button("Browse…", self._browse_for_folder)),
+            self.classes,
             self._rare_settings(),
             row(self.open_button, self.add_button, self.share_button),
+            self._merge_row,
         )
         self.set_hint("")
         follow(self._show_settings, self._loading.settings_changed)
+        follow(self._show_agreement, self._loading.compared, now=False)
         follow(self._show_project, session.state.opened)
         follow(self._show_source, self._loading.source_changed, session.jobs.busy_changed)
 
@@ -122,7 +135,20 @@ class LoadStep(Step):
 
     def _open(self, add: bool = False) -> None:
         with self.session.jobs.reporting():
-            self._loading.open(self._settings(), self.optics.origin, self.crop_px.value(), add)
+            self._loading.open(
+                self._settings(),
+                self.optics.origin,
+                self.crop_px.value(),
+                add,
+                classes=None if add else self.classes.value(),
+            )
+
+    def _merge(self) -> None:
+        if name := getexistingdirectory(self, "Choose the project to bring in"):
+            self._loading.merge(Path(name))
+
+    def _show_agreement(self, agreements: list[Agreement], disputes: int) -> None:
+        AgreementWindow(self, self.session, agreements, disputes).show()
 
     def _share(self) -> None:
         with self.session.jobs.reporting():
@@ -150,20 +176,9 @@ class LoadStep(Step):
         self._loading.open_project(folder, self.runs.currentData())
 
     def _remove_run(self) -> None:
-        run_id = self.runs.currentData()
-        question = QMessageBox(self)
-        question.setWindowTitle("Remove run")
-        question.setTextFormat(Qt.TextFormat.PlainText)
-        question.setText(
-            f"Remove the run {self.runs.currentText()} from the project?\n\n"
-            "Its objects and their labels go with it. The project is backed up first."
-        )
-        remove = question.addButton("Remove", QMessageBox.ButtonRole.DestructiveRole)
-        question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
-        question.exec()
-        if question.clickedButton() is remove:
-            self._loading.remove_run(run_id)
-        question.deleteLater()
+        question = f"Remove the run {self.runs.currentText()}, with its objects and their labels?"
+        if confirmed(self, question, "Remove"):
+            self._loading.remove_run(self.runs.currentData())
 
     def _browse_for_folder(self) -> None:
         if name := getexistingdirectory(self, "Choose a folder for the project"):
@@ -194,6 +209,9 @@ class LoadStep(Step):
         # Under the name of newly chosen holograms, it would seem to remove those.
         self.remove_button.setEnabled(not self._loading.is_waiting)
         self.add_button.setVisible(can_add)
+        self.classes.setVisible(folder is None or not is_project(folder))
+        self._merge_row.setVisible(project is not None and not self._loading.is_waiting)
+        self._merge_row.setEnabled(not busy)
         self.share_button.setVisible(self.runs.count() > 1 and not self._loading.is_waiting)
         self.share_button.setEnabled(not busy)
         self.add_button.setToolTip(plain_tooltip(str(project.folder) if project else ""))
