@@ -13,6 +13,7 @@ from psygnal import Signal
 from napari_holo3d.data.exchange.pictures import grey_picture, thumbnail
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
+from napari_holo3d.gui.session.groups import Groups
 from napari_holo3d.gui.session.labelling import Labelling
 from napari_holo3d.gui.session.state import State
 
@@ -20,6 +21,7 @@ NO_LABEL = ""
 MOST_SELECTED = 2000
 FLAGS = {
     "Unsure": "unsure",
+    "Disputed": "rival_label",
     "Unfamiliar": "unfamiliar",
     "No focus found": "focus_at_limit",
     "Cut by the crop": "cut_by_crop",
@@ -33,8 +35,8 @@ _SORTED_BY_COLUMN = {
     "Smallest first": ("diameter_um", 1),
 }
 _SORTING_COLUMNS = ["object_id", "confidence", "focus_quality", "diameter_um"]
-LIKENESS, REVIEW = "Like the selected", "Doubtful labels first"
-ORDERS = ("By frame", *_SORTED_BY_COLUMN, LIKENESS, REVIEW)
+LIKENESS, REVIEW, GROUPS = "Like the selected", "Doubtful labels first", "In groups"
+ORDERS = ("By frame", GROUPS, *_SORTED_BY_COLUMN, LIKENESS, REVIEW)
 
 _THUMBNAILS_KEPT = 1500
 _ROWS_A_READ = 1000
@@ -64,7 +66,8 @@ class Query:
             if name is not None:
                 keep &= column.fillna(NO_LABEL) == name
         if self.flag:
-            keep &= table[FLAGS[self.flag]].fillna(False).astype(bool)
+            column = table[FLAGS[self.flag]]
+            keep &= column.notna() & column.ne(False).fillna(False)
         if self.file:
             files = pd.Series(table.file.dropna().unique(), dtype="string")
             keep &= table.file.isin(files[files.str.contains(self.file, case=False, regex=False)])
@@ -89,6 +92,9 @@ class Gallery:
         self._cells: OrderedDict[str, tuple[Any, NDArray[np.uint8]]] = OrderedDict()
         self._stale: set[str] = set()
         self._selecting = False
+        self.groups = Groups(state, labelling)
+        self._offered: Project | None = None
+        self.groups.changed.connect(self._show_group)
         state.opened.connect(self.reload)
         state.project_left.connect(self.clear_pick)
         state.jobs.busy_changed.connect(self._reload_after_job)
@@ -97,7 +103,8 @@ class Gallery:
         labelling.advice_changed.connect(self._outdate)
 
     def set_open(self, is_open: bool) -> None:
-        self.is_open, self._labelling.following = is_open, None
+        if is_open != self.is_open:
+            self.is_open, self._labelling.following = is_open, None
         self.reload()
 
     def set_channel(self, channel: int) -> None:
@@ -105,12 +112,21 @@ class Gallery:
         self._outdate()
 
     def ask(self, **changes: Any) -> None:
-        self.query = replace(self.query, **changes)
+        """Groups take no filters: choosing them clears the filters, and a filter ends them."""
+        query = replace(self.query, **changes)
+        if changes.get("order") == GROUPS:
+            query = Query(order=GROUPS)
+        elif query.order == GROUPS and query != Query(order=GROUPS):
+            query = replace(query, order=ORDERS[0])
+        if "order" in changes or query != self.query:
+            self._offered = self._state.project
+        self.query = query
         self.reload()
 
     def pick(self, object_ids: Iterable[str], about: str) -> None:
         """List exactly these objects, so the other filters go."""
-        self.query = Query(order=self.query.order, picked=frozenset(object_ids), about=about)
+        order = ORDERS[0] if self.query.order == GROUPS else self.query.order
+        self.query = Query(order=order, picked=frozenset(object_ids), about=about)
         self.picked.emit()
         self.reload()
 
@@ -118,11 +134,18 @@ class Gallery:
         self.ask(picked=None, about="")
 
     def reload(self) -> None:
+        self._offer_groups()
         project, query, current = self._state.project, self.query, self._state.current
         if query.order in (LIKENESS, REVIEW) and self._labelling.assistant is None:
             self._jobs.report(InputError("That order needs Learn as I label: tick it under Label."))
             query = self.query = replace(query, order=ORDERS[0])
-        if self.is_open and project is not None:
+        if not self.is_open or project is None:
+            self.groups.stop()
+        elif query.order == GROUPS:
+            self._lists.drop_results()
+            self.groups.start()
+        else:
+            self.groups.stop()
             like = None if current is None else current.object_id
             self._lists.submit_latest(lambda: self._list(project, query, like), self._show)
 
@@ -146,6 +169,19 @@ class Gallery:
         ]
         if wanted and (project := self._state.project) is not None:
             self._pictures.submit_latest(lambda: self._read_cells(project, wanted), self._keep)
+
+    def _offer_groups(self) -> None:
+        """A project with no labels starts in groups, unless the user has asked for a list."""
+        state = self._state
+        if self.is_open and state.object_count and self._offered is not state.project:
+            self._offered = state.project
+            if self.query in (Query(), Query(order=GROUPS)):
+                is_new = state.counts[None] == state.object_count and not self._labelling.drawn
+                self.query = Query(order=GROUPS) if is_new else Query()
+
+    def _show_group(self) -> None:
+        if self.groups.is_on and self.ids.tolist() != self.groups.ids:
+            self._show(_indexed(self.groups.ids))
 
     def _list(self, project: Project, query: Query, like: str | None) -> pd.Index:
         ids = project.object_ids()
@@ -179,8 +215,9 @@ class Gallery:
         rows = self._labelling.with_guesses(project.select(ids))
         cells = dict.fromkeys(ids)  # None for one that has been deleted.
         for row in rows.itertuples():
-            image = project.crops.of(row.object_id).clean_image
-            cells[row.object_id] = row, grey_picture(thumbnail(image, self.channel))
+            crop = project.crops.of(row.object_id)
+            tile = thumbnail(crop.clean_image, self.channel, crop.outline)
+            cells[row.object_id] = row, grey_picture(tile)
         return cells
 
     def _keep(self, cells: dict[str, Any]) -> None:
@@ -201,7 +238,7 @@ class Gallery:
 
     def _stop_leading(self) -> None:
         """A click in the viewer hands the order back."""
-        if not self._selecting and self._state.selection != [self._expected]:
+        if not (self._selecting or self.groups.is_on or self._state.selection == [self._expected]):
             self._labelling.following = None
 
     def _outdate(self) -> None:

@@ -4,10 +4,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QLineEdit, QSizePolicy, QWidget
+from qtpy.QtWidgets import QCheckBox, QLineEdit, QSizePolicy, QWidget
 
-from napari_holo3d.gui.keys import bind_window
-from napari_holo3d.gui.session.gallery import FLAGS, NO_LABEL, ORDERS
+from napari_holo3d.gui.keys import KEYS, bind_window
+from napari_holo3d.gui.session.gallery import FLAGS, GROUPS, NO_LABEL, ORDERS
 from napari_holo3d.gui.viewer_session import session_of
 from napari_holo3d.gui.widgets.common import (
     button,
@@ -49,16 +49,22 @@ class GalleryPanel(QWidget):
             field.editingFinished.connect(self._type)
         self.count, self.grid = text_label(wrap=False), GalleryGrid(self.session)
         again = button("List again", gallery.reload, "Filter and sort again, with the new labels")
-        filters = row(self.channel, self.file, *self.sizes, again, self.count)
+        self._filters = row(self.file, *self.sizes, again, self.count)
+        self.hint, self.close_calls = text_label(), QCheckBox("Close calls")
+        self.close_calls.setToolTip("Show the objects that are most in doubt, one at a time")
+        self.close_calls.clicked.connect(gallery.groups.set_close_calls)
+        self.skip_button = button("Skip group", gallery.groups.skip, KEYS["skip"].tooltip)
         self.about = text_label()
         self.clear_button = button("Show all", gallery.clear_pick, "Leave the chart's selection")
         self.clear_button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self._pick_row = row(self.clear_button, self.about)
-        lists = row(*self.lists.values())
-        stack(self, lists, filters, self._pick_row, self.grid, margin=2).setStretch(3, 1)
+        lists = row(*self.lists.values(), self.channel, self.close_calls, self.skip_button)
+        parts = lists, self._filters, self._pick_row, self.hint, self.grid
+        stack(self, *parts, margin=2).setStretch(4, 1)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._names: list[str] | None = None
         follow(self._show, gallery.listed, self.session.state.objects_changed)
+        follow(self._show_group, gallery.groups.changed)
         follow(self._clear_filters, gallery.picked, now=False)
 
     def showEvent(self, event: QShowEvent | None) -> None:
@@ -70,6 +76,8 @@ class GalleryPanel(QWidget):
 
     def _choose(self, name: str, index: int) -> None:
         self._gallery.ask(**{name: self.lists[name].itemData(index)})
+        if self._gallery.query.order == GROUPS:
+            self._clear_filters()
         self.grid.scrollToTop()
         self.grid.setFocus()
 
@@ -81,8 +89,6 @@ class GalleryPanel(QWidget):
             self.grid.setFocus()
 
     def _clear_filters(self) -> None:
-        for name in ("label", "prediction", "flag"):
-            self.lists[name].setCurrentIndex(0)
         for field in (self.file, *self.sizes):
             field.clear()
         self.grid.scrollToTop()
@@ -91,7 +97,6 @@ class GalleryPanel(QWidget):
         state = self.session.state
         self._pick_row.setVisible(self._gallery.query.picked is not None)
         self.about.setText(f"From the chart: {self._gallery.query.about}")
-        self.lists["order"].setCurrentText(self._gallery.query.order)
         self.count.setText(f"{len(self._gallery.ids)} of {state.object_count}")
         if (names := [each.name for each in state.classes]) != self._names:
             self._names = names
@@ -101,3 +106,30 @@ class GalleryPanel(QWidget):
                     self.lists[kind], [*firsts, *((f"{kind.capitalize()} {n}", n) for n in names)]
                 )
             self._gallery.ask(label=None, prediction=None)
+        for name, box in self.lists.items():
+            box.setCurrentIndex(max(box.findData(getattr(self._gallery.query, name)), 0))
+        self._show_group()
+
+    def _show_group(self) -> None:
+        groups, in_groups = self._gallery.groups, self._gallery.query.order == GROUPS
+        for part in (self._filters, *(self.lists[name] for name in self.lists if name != "order")):
+            part.setVisible(not in_groups)
+        for part in (self.hint, self.close_calls, self.skip_button):
+            part.setVisible(in_groups)
+        self.lists["order"].setCurrentText(self._gallery.query.order)
+        self.skip_button.setEnabled(bool(groups.ids))
+        self.close_calls.setChecked(groups.close_calls)
+        if groups.is_selected and len(groups.ids) == 1:
+            hint = "A class's key labels this object."
+        elif groups.is_selected:
+            hint = (
+                f"A class's key labels {len(groups.kept)} of these {len(groups.ids)}. "
+                "Click a stray out. Right-click drops all from there on."
+            )
+            if groups.is_time_for_close_calls:
+                hint += " By now, Close calls teach a classifier more."
+        elif groups.ids:
+            hint = "The selection is elsewhere: click a picture to select this group."
+        else:
+            hint = groups.activity or "There is no group to label: choose another order."
+        self.hint.setText(hint)

@@ -5,15 +5,25 @@ from typing import Any
 
 import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, QRect, Qt
-from qtpy.QtGui import QColor, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPen, QResizeEvent
-from qtpy.QtWidgets import QApplication, QStyledItemDelegate, QTableView
+from qtpy.QtGui import (
+    QColor,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+)
+from qtpy.QtWidgets import QStyledItemDelegate, QTableView
 
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.widgets.common import follow
-from napari_holo3d.gui.widgets.crop_view import grey_image
-from napari_holo3d.wording import size_phrase
+from napari_holo3d.gui.widgets.desk.picture import grey_image
+from napari_holo3d.wording import counted, size_phrase
 
 _CELL_PX, _CAPTION_PX, _SELECTED = 92, 16, QColor("#3d8bfd")
+_LEFT_OUT = QColor(0, 0, 0, 130)
 
 
 class _Model(QAbstractTableModel):
@@ -66,13 +76,29 @@ class _Thumbnail(QStyledItemDelegate):
                 painter.fillRect(caption, QColor(self._grid.colours.get(row.label, "grey")))
                 painter.setPen(QColor("black"))
             painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, _caption(row))
+            if not pd.isna(row.rival_label):
+                # One line is too narrow for two names, so the first goes above it.
+                above = caption.translated(0, -caption.height())
+                painter.fillRect(above, QColor(self._grid.colours.get(row.label, "grey")))
+                painter.setPen(QColor("black"))
+                painter.drawText(above, Qt.AlignmentFlag.AlignCenter, _own_label(row))
         if object_id in self._grid.selection:
             painter.setPen(QPen(_SELECTED, 4))
             painter.drawRect(box)
+        elif gallery.groups.is_selected:
+            painter.fillRect(square, _LEFT_OUT)
         painter.restore()
 
 
+def _own_label(row: Any) -> str:
+    if not pd.isna(row.cell_count):
+        return counted(row.cell_count, "cell")
+    return "no label" if pd.isna(row.label) else row.label
+
+
 def _caption(row: Any) -> str:
+    if not pd.isna(row.rival_label):
+        return f"or {row.rival_label}"
     if row.unsure:
         return "unsure" if pd.isna(row.label) else f"{row.label}, unsure"
     if not pd.isna(row.label):
@@ -81,11 +107,15 @@ def _caption(row: Any) -> str:
 
 
 class GalleryGrid(QTableView):
-    """Click, Ctrl-click, Shift-click, the arrows and Ctrl+A select, in reading order."""
+    """Click, Ctrl-click, Shift-click, the arrows and Ctrl+A select, in reading order.
+
+    In a group, a click leaves one object out, and a right-click or Shift-click the rest too.
+    """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._gallery, self._state, self._editing = session.gallery, session.state, session.editing
+        self._gallery, self._state = session.gallery, session.state
+        self._reject = session.corrections.reject
         self.shape, self._anchor = _Model(self), 0
         self.selection: set[str] = set()
         self.colours: dict[str, str] = {}
@@ -100,9 +130,8 @@ class GalleryGrid(QTableView):
             assert header is not None
             header.setDefaultSectionSize(size)
             header.hide()
-        self.pressed.connect(self._click)
         follow(self._list, self._gallery.listed)
-        follow(self._redraw, self._gallery.redrawn)
+        follow(self._redraw, self._gallery.redrawn, self._gallery.groups.changed)
         follow(self._follow_selection, self._state.selection_changed)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -125,21 +154,32 @@ class GalleryGrid(QTableView):
         }
         if event is None or not self.shape.count:
             return
+        groups = self._gallery.groups
         if event.matches(QKeySequence.StandardKey.SelectAll):
-            self._gallery.select(range(self.shape.count))
+            groups.keep_all() if groups.is_on else self._gallery.select(range(self.shape.count))
         elif event.key() in (keys.Key_Delete, keys.Key_Backspace):
-            self._editing.delete()
+            self._reject(self._state.selection)
+            groups.stop()
             self._gallery.reload()
+        elif groups.is_on:
+            super().keyPressEvent(event)  # The arrows scroll.
         elif step := {key.value: step for key, step in steps.items()}.get(event.key()):
             self._gallery.select([min(max(self._anchor + step, 0), self.shape.count - 1)])
         else:
             event.ignore()
 
-    def _click(self, index: QModelIndex) -> None:
-        place, held = self.shape.place(index), QApplication.keyboardModifiers()
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if event is None or not (index := self.indexAt(event.pos())).isValid():
+            return
+        place, held = self.shape.place(index), event.modifiers()
+        shifted = bool(held & Qt.KeyboardModifier.ShiftModifier)
         if place >= self.shape.count:
             return
-        if held & Qt.KeyboardModifier.ShiftModifier:
+        if self._gallery.groups.is_on:
+            self._gallery.groups.click(
+                place, shifted or event.button() == Qt.MouseButton.RightButton
+            )
+        elif shifted:
             self._gallery.select(range(min(place, self._anchor), max(place, self._anchor) + 1))
         else:
             self._gallery.select([place], bool(held & Qt.KeyboardModifier.ControlModifier))
@@ -157,7 +197,11 @@ class GalleryGrid(QTableView):
 
     def _follow_selection(self) -> None:
         self.selection = set(selection := self._state.selection)
-        if len(selection) == 1 and selection[0] in self._gallery.ids:
+        if (
+            len(selection) == 1
+            and selection[0] in self._gallery.ids
+            and not self._gallery.groups.is_on
+        ):
             self._anchor = self._gallery.ids.get_loc(selection[0])
             self.scrollTo(self.shape.index(*divmod(self._anchor, self.shape.columns)))
         self._redraw()

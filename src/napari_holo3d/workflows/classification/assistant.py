@@ -54,6 +54,17 @@ class Advice:
         return f"Right on {accuracy}, drawn at random. {trend}."
 
 
+def features_of(
+    project: Project, model: Model, object_ids: list[str], progress: Progress
+) -> NDArray[np.float32]:
+    """The model's features of some objects, a row each."""
+    features = list[NDArray[np.float32]]()
+    for batch in project.crops.batches(object_ids):
+        progress(sum(map(len, features)), len(object_ids), "Looking at every object")
+        features.append(model.assess(batch.images, batch.optics).features)
+    return np.concatenate(features)
+
+
 class Assistant:
     """Proposes what to label, and reviews labels.
 
@@ -84,16 +95,11 @@ class Assistant:
     def __init__(self, project: Project, model: Model, progress: Progress = silent) -> None:
         self.project, self.model = project, model
         self._views = Views.of(project, progress)
-        ids, features = self._views.track.index.tolist(), list[NDArray[np.float32]]()
+        ids = self._views.track.index.tolist()
         if not ids:
             raise InputError("The project has no objects to learn from: detect or import some.")
-        for batch in project.crops.batches(ids):
-            progress(sum(map(len, features)), len(ids), "Looking at every object")
-            features.append(model.assess(batch.images, batch.optics).features)
-        self.ids, self._features = (
-            pd.Index(ids),
-            active_learning.standardised(np.concatenate(features)),
-        )
+        self.ids = pd.Index(ids)
+        self._features = active_learning.standardised(features_of(project, model, ids, progress))
         self._tracks = self._views.track.to_numpy()
         self._is_new = ~self._views.seen_by(model.trained_on).to_numpy()
 
