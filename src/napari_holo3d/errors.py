@@ -13,6 +13,9 @@ class Note(str):
         The sentence, in words that suit the viewer, the command line and Python alike.
     *settings : str
         The settings' Python names. The command line adds their flags to the sentence.
+    action : str, optional
+        The name of a remedy that is no setting, such as "classify". The viewer has a button for
+        it, as it has for the settings.
 
     Examples
     --------
@@ -21,10 +24,11 @@ class Note(str):
     """
 
     settings: tuple[str, ...]
+    action: str
 
-    def __new__(cls, text: str, *settings: str) -> Self:
+    def __new__(cls, text: str, *settings: str, action: str = "") -> Self:
         note = super().__new__(cls, text)
-        note.settings = settings
+        note.settings, note.action = settings, action
         return note
 
 
@@ -41,9 +45,9 @@ class InputError(ValueError):
     nowhere does not exist: check the path.
     """
 
-    def __init__(self, message: str, *settings: str) -> None:
+    def __init__(self, message: str, *settings: str, action: str = "") -> None:
         super().__init__(message)
-        self.note = Note(message, *settings)
+        self.note = Note(message, *settings, action=action)
 
 
 class UnreadableFrameError(InputError):

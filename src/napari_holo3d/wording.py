@@ -23,11 +23,14 @@ def with_names(notes: Mapping[str, Sequence[str]]) -> list[str]:
         for note in dict.fromkeys(own):
             names_of.setdefault(note, []).append(name)
     return [
-        note
-        if len(names) == len(notes)
-        else Note(f"{listed(names)}: {note}", *getattr(note, "settings", ()))
+        note if len(names) == len(notes) else reworded(note, f"{listed(names)}: {note}")
         for note, names in names_of.items()
     ]
+
+
+def reworded(note: str, text: str) -> str:
+    """`text`, with any remedies that `note` has."""
+    return Note(text, *note.settings, action=note.action) if isinstance(note, Note) else text
 
 
 def size_phrase(length_um: float, unresolved: bool = False) -> str:

@@ -27,7 +27,13 @@ class Driver:
 
     @property
     def notice(self):
-        return self.panel.status.notice.text()
+        """The text of all the notes and errors in view."""
+        return " ".join(line.label.text() for line in self.note_lines)
+
+    @property
+    def note_lines(self):
+        lists = *self.panel.notes.values(), self.panel.errors
+        return [line for each in lists if each.isVisible() for line in each.lines.values()]
 
     @property
     def points(self):
@@ -56,6 +62,9 @@ class Driver:
         QTest.mouseClick(widget, LEFT, NONE, place)
         if settle:
             self.settle()
+
+    def take_remedy(self, text):
+        self.click(next(line.buttons[text] for line in self.note_lines if text in line.buttons))
 
     def step(self, title):
         bar = self.panel.tabs.tabBar()

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from psygnal import Signal
 from superqt.utils import ensure_main_thread
 
 from napari_holo3d.errors import Cancelled, InputError, sentence_for
+from napari_holo3d.gui.messages import Messages
 from napari_holo3d.progress import Progress
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Notice:
-    """What the panel says about the latest action."""
+    """All that was said of the latest action, as one text."""
 
     text: str = ""
     is_error: bool = False
@@ -62,15 +63,19 @@ class TaskQueue:
         work: Callable[[], T],
         done: Callable[[T], object],
         always: Callable[[], object] | None = None,
+        within: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        """Do `work`. Then, on the Qt thread, call `always`, and `done` if there is a result."""
+        """Do `work`. Then, on the Qt thread, call `always`, and `done` if there is a result.
+
+        Both are called, and any error is reported, inside the block that `within` gives.
+        """
         self._generation += 1
         self.pending += 1
         generation = self._generation
 
         def deliver(outcome: Callable[[], object]) -> None:
             self.pending -= 1
-            with self._jobs.reporting():
+            with within(), self._jobs.reporting():
                 if always is not None:
                     always()
                 if generation >= self._oldest_wanted:
@@ -110,11 +115,10 @@ class Jobs:
 
     activity_changed = Signal()
     busy_changed = Signal()
-    notice_changed = Signal()
 
     def __init__(self) -> None:
         self.activity: Activity | None = None
-        self.notice = Notice()
+        self.notice, self.messages = Notice(), Messages()
         self._is_open = True
         self._cancel = threading.Event()
         self._queues: list[TaskQueue] = []
@@ -177,7 +181,8 @@ class Jobs:
             self._show(None)
             refresh()
 
-        self._long_jobs.submit(partial(work, progress), done, end)
+        in_its_step = partial(self.messages.from_job_of, self.messages.step)
+        self._long_jobs.submit(partial(work, progress), done, end, in_its_step)
         return True
 
     def cancel(self) -> None:
@@ -186,9 +191,10 @@ class Jobs:
         if self.busy:
             self._show(Activity("Stopping"))
 
-    def say(self, *sentences: str, is_error: bool = False) -> None:
+    def say(self, *sentences: str, is_error: bool = False, step: str | None = None) -> None:
+        """Give each sentence a line in its step, in place of what that step last said."""
         self.notice = Notice(" ".join(sentences).strip(), is_error)
-        self.notice_changed.emit()
+        self.messages.say(sentences, is_error, step)
 
     def report(self, error: Exception) -> None:
         if isinstance(error, Cancelled):

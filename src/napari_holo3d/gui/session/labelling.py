@@ -9,7 +9,7 @@ import pandas as pd
 from psygnal import Signal
 
 from napari_holo3d.data.store.project import Project
-from napari_holo3d.errors import InputError
+from napari_holo3d.errors import InputError, Note
 from napari_holo3d.gui.session.learning import STARTER, Learning
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.learn.model import load_model
@@ -69,9 +69,7 @@ class Labelling:
         def edit(project: Project, ids: list[str]) -> None:
             guesses = self.with_guesses(self._state.selected).set_index("object_id").prediction
             if guesses.isna().any():
-                raise InputError(
-                    "There is no prediction to accept: classify, or learn as you label."
-                )
+                raise self._no_prediction()
             project.labels.set(guesses.to_dict())
 
         self._edit(edit)
@@ -172,6 +170,21 @@ class Labelling:
 
         self._queue.submit_latest(lambda: assistant.advise(with_curve), done)
 
+    def _no_prediction(self) -> InputError:
+        if self.assistant is None:
+            return InputError(
+                "There is no prediction to accept: classify, or learn as you label.", action="learn"
+            )
+        if self.advice is None or self.advice.guesses.empty:
+            return InputError(
+                "There is no prediction to accept yet: first label objects of two classes."
+            )
+        return InputError(
+            "There is no prediction to accept, since this object is newer than the learning: "
+            "start it again.",
+            action="learn",
+        )
+
     def _next_drawn(self, here: list[str]) -> str | None:
         """One that is skipped comes round again, since the sample ends at the first gap."""
         rows = self._state.need_project().select(self.drawn)
@@ -179,7 +192,7 @@ class Labelling:
         self.drawn = sorted((each for each in self.drawn if each in waiting), key=here.__contains__)
         self.drawn_changed.emit()
         if not self.drawn:
-            self._jobs.say("The random sample is labelled. Count again under Results.")
+            self._jobs.say(Note("The random sample is labelled: count again.", action="count"))
         return next(iter(self.drawn), None)
 
     def _follow_labels(self) -> None:
@@ -195,8 +208,7 @@ class Labelling:
             edit(state.need_project(), ids)
             self._edits += 1
             state.edited.emit()
-            if self._jobs.notice.is_error:
-                self._jobs.say("")
+            self._jobs.say(step="Label")
             self.skip() if move_on else state.refresh()
 
     def _start_over(self) -> None:

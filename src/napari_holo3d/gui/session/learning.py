@@ -1,5 +1,6 @@
 """Training models, running them, and exporting the result."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -9,12 +10,15 @@ from psygnal import Signal
 from napari_holo3d.data.files import unused_path
 from napari_holo3d.data.store.predictions import Prediction
 from napari_holo3d.data.store.project import Project
-from napari_holo3d.errors import InputError
+from napari_holo3d.errors import InputError, Note
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.learn.model import Model, load_model
 from napari_holo3d.progress import Progress
 from napari_holo3d.wording import counted
-from napari_holo3d.workflows.classification.prediction import classify_objects
+from napari_holo3d.workflows.classification.prediction import (
+    ClassificationSummary,
+    classify_objects,
+)
 from napari_holo3d.workflows.classification.training import Epoch, Training, train_project
 from napari_holo3d.workflows.export import EXPORTS
 
@@ -98,11 +102,13 @@ class Learning:
             if scope == "selected":
                 ids = state.need_selection()
             elif scope == "frame" and not (ids := state.objects.object_id.tolist()):
-                raise InputError("This frame has no objects: detect some under Objects.")
+                raise InputError(
+                    "This frame has no objects: detect some under Objects.", action="detect"
+                )
             self._jobs.start(
                 "Classifying",
                 lambda progress: classify_objects(project, model, ids, progress),
-                lambda summary: self._jobs.say(str(summary)),
+                self._classified,
                 state.refresh,
             )
 
@@ -123,7 +129,7 @@ class Learning:
 
             def done(result: tuple["Evaluation", dict[str, bytes]]) -> None:
                 self.evaluation, self.pictures = result
-                self._jobs.say(str(self.evaluation))
+                self._jobs.say(str(self.evaluation), *self.evaluation.notes)
                 self.evaluated.emit()
 
             self._jobs.start("Evaluating", work, done)
@@ -149,8 +155,14 @@ class Learning:
 
     def _need_model(self) -> Model:
         if self.model is None:
-            raise InputError("No model is chosen: train one, or choose one from the list.")
+            raise InputError(
+                "No model is chosen: train one, or choose one from the list.", action="choose_model"
+            )
         return self.model
+
+    def _classified(self, summary: ClassificationSummary) -> None:
+        action = "show_unfamiliar" if summary.unfamiliar else ""
+        self._jobs.say(Note(str(replace(summary, notes=[])), action=action), *summary.notes)
 
     def _add_epoch(self, epoch: Epoch) -> None:
         self.history.append(epoch)

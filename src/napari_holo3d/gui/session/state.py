@@ -1,6 +1,7 @@
 """What is open, which frame is in view, and which objects are selected."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.jobs import Jobs
 from napari_holo3d.specs import DepthRange, ObjectClass
-from napari_holo3d.workflows.recordings.runs import Run
+from napari_holo3d.workflows.recordings.runs import Run, open_run
 
 
 class State:
@@ -36,7 +37,8 @@ class State:
 
     def __init__(self) -> None:
         self.jobs = Jobs()
-        self._backups = self.jobs.task_queue()
+        self._backups, self._growth = self.jobs.task_queue(), self.jobs.task_queue()
+        self._may_have_grown = False
         self.project: Project | None = None
         self.run: Run | None = None
         self.frame_index = self._outside_changes = 0
@@ -60,12 +62,14 @@ class State:
 
     def need_project(self) -> Project:
         if self.project is None:
-            raise InputError("No project is open: open holograms or a project under Load.")
+            raise InputError(
+                "No project is open: open holograms or a project under Load.", action="load"
+            )
         return self.project
 
     def need_run(self) -> Run:
         if self.run is None:
-            raise InputError("No holograms are open: open some under Load.")
+            raise InputError("No holograms are open: open some under Load.", action="load")
         return self.run
 
     def need_selection(self) -> list[str]:
@@ -85,6 +89,8 @@ class State:
         if not (run and self.run and previous is project and run.frame_ids == self.run.frame_ids):
             self.frame_index = 0
         self.run, self.range_um, self.is_range_guessed = run, range_um, is_guess
+        self._growth.drop_results()
+        self.jobs.messages.keep_only_latest()
         self._read([])
         self.opened.emit()
         self.range_changed.emit()
@@ -135,13 +141,29 @@ class State:
         if self.project is not None:
             with self.jobs.reporting():
                 if (seen := self.project.outside_changes()) != self._outside_changes:
-                    self._outside_changes = seen
+                    self._outside_changes, self._may_have_grown = seen, True
                     self.refresh()
+        # A job's result belongs to the run that it started with, so new frames wait for it.
+        if self._may_have_grown and self.run and not (self.jobs.busy or self._growth.pending):
+            self._may_have_grown = False
+            self._growth.submit(partial(_grown, self.run), partial(self._take_grown, self.run))
 
     def back_up(self) -> None:
         """Back up the work so far, since a viewer may stay open for days."""
         if self.project is not None:
             self._backups.submit(self.project.back_up, lambda _: None)
+
+    def _take_grown(self, old: Run, grown: Run | None) -> None:
+        """The frame in view and the selection stay, since the user may be labelling."""
+        if grown is None or self.run is not old:
+            return
+        if self.jobs.busy:
+            self._may_have_grown = True
+            return
+        in_view = old.frame_ids[self.frame_index]
+        self.run, self.frame_index = grown, -1
+        index = grown.frame_ids.index(in_view) if in_view in grown.frame_ids else 0
+        self._turn_to(index, self.selection)
 
     def _turn_to(self, index: int, object_ids: list[str], edited: bool = False) -> None:
         old_objects, old_counts, old_selection = self.objects, self.counts, self.selection
@@ -169,3 +191,9 @@ class State:
         self.selected = self.objects[self.objects.object_id.isin(object_ids)]
         if len(self.selected) < len(object_ids):
             self.selected = project.select(object_ids)
+
+
+def _grown(run: Run) -> Run | None:
+    """The run afresh, if the project now holds more of its holograms."""
+    holograms = len(run.project.runs.frames(run.run_id)) // run.recording.frames_each
+    return open_run(run.project, run.run_id) if holograms > len(run.frame_ids) else None

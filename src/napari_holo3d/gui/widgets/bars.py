@@ -1,7 +1,6 @@
-"""What stays in sight in every step: the frame in view, the running job, the latest notice."""
+"""What stays in sight in every step: the frame in view, and the running job."""
 
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QResizeEvent
 from qtpy.QtWidgets import QProgressBar, QScrollArea, QSlider, QWidget
 from superqt import QElidingLabel
 from superqt.utils import signals_blocked
@@ -17,9 +16,7 @@ from napari_holo3d.gui.widgets.common import (
     text_label,
 )
 
-ERROR_STYLE = "border-left: 3px solid #e5484d; background: rgba(229, 72, 77, 45); padding: 3px"
-_MOST_NOTICE_LINES = 6
-_SCROLL_BAR_PX = 20
+ERROR_STYLE = "border-left: 3px solid #e5484d; background: rgba(229, 72, 77, 60); padding: 3px"
 
 
 class FrameBar(QWidget):
@@ -53,7 +50,7 @@ class FrameBar(QWidget):
 
 
 class StatusBar(QWidget):
-    """Progress with Cancel, over the latest notice."""
+    """Progress, with Cancel."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -62,13 +59,8 @@ class StatusBar(QWidget):
         self.activity = text_label(wrap=False)
         self.cancel_button = button("Cancel", self._jobs.cancel, "Stop, and keep what is done")
         self._job_row = row(self.activity, self.progress, self.cancel_button)
-        self.notice = text_label()
-        self.notice.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.notice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._notice_area = scrolling(self.notice)
-        stack(self, self._job_row, self._notice_area)
+        stack(self, self._job_row)
         follow(self._show_activity, self._jobs.activity_changed)
-        follow(self._show_notice, self._jobs.notice_changed)
 
     def _show_activity(self) -> None:
         activity = self._jobs.activity
@@ -77,26 +69,6 @@ class StatusBar(QWidget):
             self.activity.setText(activity.title)
             self.progress.setRange(0, activity.total if activity.total > 1 else 0)
             self.progress.setValue(activity.done)
-
-    def _show_notice(self) -> None:
-        self.notice.setText(self._jobs.notice.text)
-        self.notice.setStyleSheet(ERROR_STYLE if self._jobs.notice.is_error else "")
-        self._fit_notice()
-
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
-        self._fit_notice()
-
-    def _fit_notice(self) -> None:
-        """A long notice scrolls, and leaves the step its room."""
-        most = _MOST_NOTICE_LINES * self.notice.fontMetrics().lineSpacing() + 8
-        height = max(self.notice.heightForWidth(self.width() - _SCROLL_BAR_PX), 0)
-        self._notice_area.setFixedHeight(min(height, most))
-        policy = Qt.ScrollBarPolicy
-        self._notice_area.setVerticalScrollBarPolicy(
-            policy.ScrollBarAsNeeded if height > most else policy.ScrollBarAlwaysOff
-        )
-        self._notice_area.setVisible(bool(self.notice.text()))
 
 
 def scrolling(content: QWidget) -> QScrollArea:

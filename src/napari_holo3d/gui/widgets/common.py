@@ -126,15 +126,35 @@ class Step(QWidget):
         self._body = QWidget()
         self._layout = stack(self, self.hint, self._body, margin=6)
         self._layout.addStretch()
+        self._parts = stack(self._body)
+        self._notes: QWidget | None = None
+        self._notes_index = 0
 
-    def fill(self, *parts: QWidget) -> None:
-        stack(self._body, *parts)
-        directions = [part.sizePolicy().expandingDirections() for part in parts]
-        expands = any(each & Qt.Orientation.Vertical for each in directions)
-        self._layout.setStretchFactor(self._body, int(expands))
+    def fill(self, *parts: QWidget, notes_over: QWidget | None = None) -> None:
+        """Unless told, notes go where they move no button: over a part that gives way, or last."""
+        expanding = [
+            part
+            for part in parts
+            if part.sizePolicy().expandingDirections() & Qt.Orientation.Vertical
+        ]
+        for part in parts:
+            self._parts.addWidget(part)
+        self._layout.setStretchFactor(self._body, int(bool(expanding)))
+        below = [notes_over] if notes_over else expanding
+        self._notes_index = parts.index(below[0]) if below else len(parts)
+
+    def take_notes(self, notes: QWidget) -> None:
+        self._notes = notes
+        self._place_notes()
 
     def set_hint(self, hint: str) -> None:
         """Show a hint in place of the page, or with "" the page."""
         self.hint.setText(hint)
         self.hint.setVisible(bool(hint))
         self._body.setVisible(not hint)
+        self._place_notes()
+
+    def _place_notes(self) -> None:
+        layout, index = (self._layout, 1) if self.hint.text() else (self._parts, self._notes_index)
+        if self._notes is not None and layout.indexOf(self._notes) < 0:
+            layout.insertWidget(index, self._notes)

@@ -1,10 +1,11 @@
 """The plugin's one dock widget, which leads through the steps in order."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import Qt
-from qtpy.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
+from qtpy.QtCore import QSize, Qt, QTimer
+from qtpy.QtGui import QColor, QDragEnterEvent, QDropEvent, QIcon, QPainter, QPixmap, QShowEvent
 from qtpy.QtWidgets import QMainWindow, QSizePolicy, QTabWidget, QWidget
 
 from napari_holo3d.gui.keys import bind_window
@@ -12,6 +13,8 @@ from napari_holo3d.gui.viewer_session import session_of
 from napari_holo3d.gui.widgets.bars import FrameBar, StatusBar, scrolling
 from napari_holo3d.gui.widgets.common import Step, follow, stack
 from napari_holo3d.gui.widgets.gallery import GalleryPanel
+from napari_holo3d.gui.widgets.notes.lines import NOTE_COLOUR, NoteList
+from napari_holo3d.gui.widgets.notes.remedies import remedies_for
 from napari_holo3d.gui.widgets.sample_window import SampleWindow
 from napari_holo3d.gui.widgets.steps.classify import ClassifyStep
 from napari_holo3d.gui.widgets.steps.depth import DepthStep
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 
 _WIDTH_IN_CHARACTERS = 52
 _GALLERY_HEIGHT_PX = 280
+_MARK_PX = 7
+_LAYOUT_MS = 30
 
 
 class Holo3DPanel(QWidget):
@@ -41,20 +46,35 @@ class Holo3DPanel(QWidget):
         self.classify_step = ClassifyStep(session)
         self.results_step = ResultsStep(session, self.show_samples)
         self.sample_window: SampleWindow | None = None
-        self._steps: dict[Step, str] = {
-            self.load_step: "Load",
-            self.depth_step: "Depth",
-            self.objects_step: "Objects",
-            self.label_step: "Label",
-            self.classify_step: "Classify",
-            self.results_step: "Results",
+        self.steps: dict[str, Step] = {
+            "Load": self.load_step,
+            "Depth": self.depth_step,
+            "Objects": self.objects_step,
+            "Label": self.label_step,
+            "Classify": self.classify_step,
+            "Results": self.results_step,
         }
-        self.tabs = QTabWidget()
-        for step, title in self._steps.items():
-            self.tabs.addTab(scrolling(step), title)
+        self._messages, remedies = session.jobs.messages, partial(remedies_for, self)
+        self.notes = {title: NoteList(self._messages, remedies, title) for title in self.steps}
+        self.errors = NoteList(self._messages, remedies)
+        self.tabs, self._mark = QTabWidget(), _dot()
+        self.tabs.setIconSize(QSize(_MARK_PX, _MARK_PX))
+        self._pages = {title: scrolling(step) for title, step in self.steps.items()}
+        for title, step in self.steps.items():
+            step.take_notes(self.notes[title])
+            self.tabs.addTab(self._pages[title], title)
         self.tabs.currentChanged.connect(self._enter_step)
         self.frames, self.status = FrameBar(session), StatusBar(session)
-        stack(self, self.frames, self.tabs, self.status, margin=4).setStretch(1, 1)
+        stack(self, self.frames, self.tabs, self.status, self.errors, margin=4).setStretch(1, 1)
+        # New lines have no place to scroll to until they are laid out.
+        self._scroll_soon = QTimer(self)
+        self._scroll_soon.setSingleShot(True)
+        self._scroll_soon.setInterval(_LAYOUT_MS)
+        self._scroll_soon.timeout.connect(self._scroll_to_notes)
+        for notes in self.notes.values():
+            notes.added.connect(self._reveal_notes)
+        follow(self._mark_tabs, self._messages.changed)
+        self._messages.show_step("Load")
         self.setMinimumWidth(max(350, _WIDTH_IN_CHARACTERS * self.fontMetrics().averageCharWidth()))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setAcceptDrops(True)
@@ -63,7 +83,9 @@ class Holo3DPanel(QWidget):
         follow(self._lead_on, session.state.opened)
 
     def go_to(self, step: Step) -> None:
-        self.tabs.setCurrentIndex(list(self._steps).index(step))
+        index = list(self.steps.values()).index(step)
+        self.tabs.setCurrentIndex(index)
+        self._messages.show_step(self.tabs.tabText(index))
 
     def show_samples(self) -> None:
         """Open the table of samples in a window."""
@@ -73,7 +95,7 @@ class Holo3DPanel(QWidget):
         self.sample_window.raise_()
         self.sample_window.activateWindow()
 
-    def show_gallery(self) -> QWidget:
+    def show_gallery(self) -> GalleryPanel:
         """Dock the gallery under the canvas, or show it again."""
         window = self._viewer.window
         if (gallery := window.dock_widgets.get("Gallery")) is None:
@@ -112,12 +134,43 @@ class Holo3DPanel(QWidget):
         self._enter_step(self.tabs.currentIndex())
 
     def _enter_step(self, index: int) -> None:
-        step, state = list(self._steps)[index], self.session.state
+        title, state = self.tabs.tabText(index), self.session.state
+        step = self.steps[title]
+        if any(each.is_unread for each in self.notes[title].lines):
+            self._scroll_soon.start()
+        self._messages.show_step(title)
         self.tabs.setFocus()  # A number box that kept the keyboard would swallow the digit keys.
         if step in (self.objects_step, self.label_step, self.classify_step):
             self.session.editing.set_tool("select")
         if step is self.label_step and not state.selection and state.counts.get(None):
             self.session.labelling.skip()
+
+    def _mark_tabs(self) -> None:
+        unread = {each.step for each in self._messages.all if each.is_unread}
+        for index, title in enumerate(self.steps):
+            self.tabs.setTabIcon(index, self._mark if title in unread else QIcon())
+            self.tabs.setTabToolTip(index, "It has something to tell you" * (title in unread))
+
+    def _reveal_notes(self) -> None:
+        if self.sender() is self.notes[self._messages.step_in_view]:
+            self._scroll_soon.start()
+
+    def _scroll_to_notes(self) -> None:
+        """Bring in as many as fit, from the first on."""
+        title = self._messages.step_in_view
+        lines = list(self.notes[title].lines.values())
+        for line in lines[-1:] + lines[:1]:
+            self._pages[title].ensureWidgetVisible(line, 0, 0)
+
+
+def _dot() -> QIcon:
+    picture = QPixmap(32, 32)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(NOTE_COLOUR))
+        painter.drawEllipse(picture.rect())
+    return QIcon(picture)
 
 
 def _dropped_paths(event: QDropEvent) -> list[Path]:

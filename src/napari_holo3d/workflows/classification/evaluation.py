@@ -17,7 +17,7 @@ from napari_holo3d.analysis.scores import Scores
 from napari_holo3d.data.exchange.tables import write_csv
 from napari_holo3d.data.files import write_text, writing_folder
 from napari_holo3d.data.store.project import Project
-from napari_holo3d.errors import InputError
+from napari_holo3d.errors import InputError, Note
 from napari_holo3d.learn.inputs.volumes import defocused
 from napari_holo3d.learn.model import Model
 from napari_holo3d.learn.training import recipe_for
@@ -222,14 +222,17 @@ def _unseen(project: Project, model: Model, progress: Progress) -> tuple[pd.Data
     """
     labelled = project.labels.sure().set_index("object_id")
     if labelled.empty:
-        raise InputError("No object has a label to measure the model against: label some first.")
+        raise InputError(
+            "No object has a label to measure the model against: label some first.", action="label"
+        )
     views, ids, notes = Views.of(project, progress), labelled.index, []
     new, tuned = ~views.seen_by(model.trained_on)[ids], views.seen_by(model.validated_on)[ids]
     sampled = ids.isin(RandomSample.of(project, views).labelled)
     if not new.any():
         raise InputError(
             f"{model.name} was trained on every labelled object here, or on another view of it: "
-            "label a random sample, or evaluate it on another project."
+            "label a random sample, or evaluate it on another project.",
+            action="random_sample",
         )
     if (new & sampled).sum() >= LEAST_SAMPLE:
         chosen = new & sampled
@@ -240,8 +243,12 @@ def _unseen(project: Project, model: Model, progress: Progress) -> tuple[pd.Data
             notes.append(f"Left out {left_out} objects that were used in training.")
         if (chosen & ~sampled & views.table.has_frame[ids]).any():
             notes.append(
-                "These objects were not drawn at random, so the figure holds for them alone: "
-                f"label a random sample of {LEAST_SAMPLE} or more for one that holds for the run."
+                Note(
+                    "These objects were not drawn at random, so the figure holds for them alone: "
+                    f"label a random sample of {LEAST_SAMPLE} or more for one that holds for the "
+                    "run.",
+                    action="random_sample",
+                )
             )
     if (chosen & tuned).any():
         notes.insert(

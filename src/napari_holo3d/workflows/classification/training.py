@@ -8,7 +8,7 @@ import pandas as pd
 
 from napari_holo3d.analysis.accuracy import Accuracy
 from napari_holo3d.data.store.project import Project
-from napari_holo3d.errors import InputError
+from napari_holo3d.errors import InputError, Note
 from napari_holo3d.learn.architectures import architecture_named
 from napari_holo3d.learn.checkpoints import Epoch
 from napari_holo3d.learn.inputs.volumes import Volume
@@ -149,7 +149,10 @@ def _class_notes(labelled: TrainingSet) -> Iterator[str]:
     if empty := [name for name in names if name not in counts]:
         yield f"There are no examples of {', '.join(empty)}, so the model leaves them out."
     if few := [f"{name} ({count})" for name, count in counts.items() if count < FEW_EXAMPLES]:
-        yield f"There are too few examples to learn {', '.join(few)} well: label more."
+        yield Note(
+            f"There are too few examples to learn {', '.join(few)} well: label more.",
+            action="label",
+        )
 
 
 def _outcome_notes(outcome: TrainingResult, held_out: int) -> Iterator[str]:

@@ -60,7 +60,8 @@ class TrainingSet:
         if len(classes) < 2:
             found = f"every label is {classes[0]}" if classes else "no object has a label"
             raise InputError(
-                f"Training needs examples of two classes, but {found}: label some objects first."
+                f"Training needs examples of two classes, but {found}: label some objects first.",
+                action="label",
             )
         commonest_run = int(objects.run_id.mode()[0])
         pixel_um = objects.pixel_um[objects.run_id == commonest_run].median()

@@ -139,7 +139,10 @@ def count_project(
     """
     frames = project.runs.searched()
     if frames.empty:
-        raise InputError("No frame has been searched, so there is nothing to count: detect first.")
+        raise InputError(
+            "No frame has been searched, so there is nothing to count: detect first.",
+            action="detect",
+        )
     usual, notes = sampling or project.sampling, []
     try:
         project.sampling = usual

@@ -5,6 +5,14 @@ from collections.abc import Mapping
 import pandas as pd
 
 from napari_holo3d.analysis.concentrations import LEAST_SAMPLE
+from napari_holo3d.errors import Note
+
+_UNCLASSIFIED = "Detections to classify before cells can be counted"
+_UNFAMILIAR = (
+    "Detections unlike those that the model knows, which add no cells until you label them"
+)
+_UNFOCUSED = "Detections with no focus within the range"
+_ACTIONS = {_UNCLASSIFIED: "classify", _UNFAMILIAR: "show_unfamiliar", _UNFOCUSED: "show_unfocused"}
 
 
 def tallies(
@@ -15,32 +23,33 @@ def tallies(
     by_sample = objects["sample"]
     numbers = {
         "Detections of stuck objects, which are left out": found.groupby("sample").stuck.sum(),
-        "Detections to classify before cells can be counted": (
-            objects.name.isna().groupby(by_sample).sum()
-        ),
-        "Detections unlike those that the model knows, which add no cells until you label them": (
-            objects.unfamiliar.groupby(by_sample).sum()
-        ),
+        _UNCLASSIFIED: objects.name.isna().groupby(by_sample).sum(),
+        _UNFAMILIAR: objects.unfamiliar.groupby(by_sample).sum(),
         "Tracks with several labels, which take the commonest": (
             labels.gt(1).groupby("sample").sum() * is_tracked
         ),
-        "Detections with no focus within the range": objects.focus_at_limit.groupby(
-            by_sample
-        ).sum(),
+        _UNFOCUSED: objects.focus_at_limit.groupby(by_sample).sum(),
         "Skipped frames, which are left out of the volume": pd.Series(skipped, dtype=int),
     }
     return pd.DataFrame(numbers).reindex(list(skipped)).fillna(0).astype(int)
 
 
 def tally_notes(numbers: pd.Series) -> list[str]:
-    return [f"{text}: {number}." for text, number in numbers.items() if number]
+    return [
+        Note(f"{text}: {number}.", action=_ACTIONS.get(text, ""))
+        for text, number in numbers.items()
+        if number
+    ]
 
 
 def correction_notes(objects: pd.DataFrame, summary: pd.DataFrame) -> list[str]:
     if "corrected_count" in summary or objects.name[objects.label.isna()].isna().all():
         return []
     return [
-        "The classes are not corrected for the classifier's mistakes: draw a random sample, "
-        f"and label at least {LEAST_SAMPLE} objects of it that the model was not trained on. "
-        f"There are {objects.event[objects.sampled].nunique()}."
+        Note(
+            "The classes are not corrected for the classifier's mistakes: draw a random sample, "
+            f"and label at least {LEAST_SAMPLE} objects of it that the model was not trained on. "
+            f"There are {objects.event[objects.sampled].nunique()}.",
+            action="random_sample",
+        )
     ]

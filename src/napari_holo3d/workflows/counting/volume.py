@@ -63,9 +63,10 @@ def sampled_volume_ml(
             "pumped_ml",
         )
     if (narrowest := (frames.far_um - frames.near_um).min()) < depth_um * (1 - 1e-9):
-        return None, (
+        return None, Note(
             f"There are no concentrations, because the searched range of {narrowest:g} µm is "
-            f"narrower than the chamber's {depth_um:g} µm: detect again over the whole chamber."
+            f"narrower than the chamber's {depth_um:g} µm: detect again over the whole chamber.",
+            action="detect",
         )
     volume_ml = frames.volume_ml.sum()
     return (

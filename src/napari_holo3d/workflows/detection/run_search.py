@@ -11,7 +11,7 @@ import pandas as pd
 from napari_holo3d.data.formats import is_lossy_video
 from napari_holo3d.data.frames import Frames
 from napari_holo3d.data.store.project import Project, locked
-from napari_holo3d.errors import InputError, UnknownContrastError, UnreadableFrameError
+from napari_holo3d.errors import InputError, Note, UnknownContrastError, UnreadableFrameError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
 from napari_holo3d.wording import counted
@@ -234,8 +234,11 @@ def _detect(
     summary.objects, at_limit = project.placements.count(run.frame_ids[index] for index in wanted)
     if at_limit:
         summary.notes.append(
-            f"Flagged {counted(at_limit, 'object')} as sharpest at an end of the depth range: "
-            "widen it."
+            Note(
+                f"Flagged {counted(at_limit, 'object')} as sharpest at an end of the depth range: "
+                "widen it.",
+                action="widen_range",
+            )
         )
     if summary.searched and not summary.skipped and is_lossy_video(frames.path.iloc[max(keys)]):
         summary.notes.append(

@@ -35,9 +35,10 @@ def background_note(
     if settings.sample == "still" or settings.background or len(recording) == 1:
         return None
     if len(recording) < MIN_MEDIAN_FRAMES:
-        return (
+        return Note(
             f"{len(recording)} frames are too few for a median background, so dust and stuck cells "
-            f"count in each: give a background, or at least {MIN_MEDIAN_FRAMES} frames."
+            f"count in each: give a background, or at least {MIN_MEDIAN_FRAMES} frames.",
+            "background",
         )
     if recording.background_method != "median of the run":
         return None

@@ -7,6 +7,7 @@ from psygnal import Signal
 
 from napari_holo3d.data.files import unused_path
 from napari_holo3d.errors import InputError
+from napari_holo3d.gui.messages import Message
 from napari_holo3d.gui.session.results.samples import Samples
 from napari_holo3d.gui.session.state import State
 from napari_holo3d.progress import Progress
@@ -25,6 +26,7 @@ class Results:
         self._state, self._jobs = state, state.jobs
         self.counts: Counts | None = None
         self._is_outdated = False
+        self._notes: list[Message] = []
         state.edited.connect(self.forget)
         samples.stored.connect(self._outdate)
 
@@ -63,10 +65,13 @@ class Results:
 
             def done(counts: Counts) -> None:
                 if self._is_outdated:
-                    raise InputError("The samples changed during the count: count again.")
+                    raise InputError(
+                        "The samples changed during the count: count again.", action="count"
+                    )
                 self.counts = counts
                 self.counted.emit()
                 self._jobs.say(f"Saved the report in {folder}." * bool(folder), *counts.notes)
+                self._notes = self._jobs.messages.latest
 
             if self._jobs.start("Counting", work, done):
                 self._is_outdated = False
@@ -78,4 +83,5 @@ class Results:
     def forget(self) -> None:
         if self.counts is not None:
             self.counts = None
+            self._jobs.messages.withdraw(self._notes)
             self.counted.emit()

@@ -113,6 +113,9 @@ class ClassifyStep(Step):
             name = "starter (trained on simulation)" if choice == STARTER else Path(choice).stem
             self.models.addItem(name, choice)
         self.models.setCurrentIndex(self.models.findData(learning.choice))
+        self.from_model.setEnabled(learning.model is not None)
+        if learning.model is None:
+            self.from_model.setChecked(False)
         self.description.setText(learning.model.description if learning.model else "")
 
     def _show_evaluation(self) -> None:

@@ -59,6 +59,7 @@ class ResultsStep(Step):
             self.growth_note,
             self.table,
             self.method,
+            notes_over=self.live_view,  # What qualifies the counts comes before them.
         )
         follow(
             self._show,

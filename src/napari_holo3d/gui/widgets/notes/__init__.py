@@ -1,0 +1,1 @@
+"""Notes and errors, each on a line of its own with its remedies."""
