@@ -37,9 +37,9 @@ def make_project(folder):
             f"{counting.format(len(frames), FRAMES - 1)} INSERT INTO frames (run_id, path, page,"
             " number, status) SELECT 1, 'later_' || i || '.tif', 0, i, 'done' FROM n"
         )
-        same = (
-            "run_id, origin, y_px, x_px, auto_z_um, focus_quality, diameter_um, pixel_um, crop_id"
-        )
+        measured = "SELECT name FROM pragma_table_info('objects') WHERE name LIKE 'measured%'"
+        same = "run_id, origin, y_px, x_px, auto_z_um, focus_quality, pixel_um, crop_id"
+        same += "".join(f", {name}" for (name,) in database.execute(measured))
         database.execute(
             f"{counting.format(len(ids), OBJECTS - 1)} INSERT INTO objects (object_id, frame_id,"
             f" {same}) SELECT 'o' || lower(hex(randomblob(8))), 1 + i / 10, {same}"
@@ -53,7 +53,7 @@ def key_times_ms(panel, count=30):
     for number in range(count):
         start = time.perf_counter()
         QTest.keyClick(QApplication.focusWidget(), "123"[number % 3])
-        panel.label_step.crop.repaint()
+        panel.label_step.repaint()
         times.append(1e3 * (time.perf_counter() - start))
         wait(0.2)
     return f"median {np.median(times):.0f} ms, longest {max(times):.0f} ms"

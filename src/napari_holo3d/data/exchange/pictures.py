@@ -46,8 +46,11 @@ def _standing_out(image: NDArray[np.floating]) -> NDArray[np.floating]:
     scattered = amplitude * np.exp(1j * (phase - _water(phase))) - _water(amplitude)
     contrast = ndimage.gaussian_filter(np.abs(scattered), 1.5)
     contrast -= np.quantile(contrast, 0.25)
-    parts, _ = ndimage.label(contrast >= _OBJECT_CONTRAST * contrast.max())
-    weights = np.bincount(parts.ravel(), (contrast**2 * (parts > 0)).ravel())
+    # A crop is cut round its object, so what lies near an edge is likely a neighbour.
+    nearness = np.hanning(len(contrast) + 2)[1:-1]
+    weight = (contrast.clip(0) * np.outer(nearness, nearness)).ravel() ** 2
+    parts, _ = ndimage.label(contrast >= _OBJECT_CONTRAST * contrast.flat[weight.argmax()])
+    weights = np.bincount(parts.ravel(), weight * (parts.ravel() > 0))
     kept = weights >= _OBJECT_PART * weights.max()
     return np.argwhere(kept[parts]) * float(step) - image.shape[-1] // 2
 

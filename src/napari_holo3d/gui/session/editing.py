@@ -143,13 +143,13 @@ class Editing:
     def add(self, y_px: float, x_px: float) -> None:
         """Add an object at the depth in view."""
         index, z_um = self._state.frame_index, self._depth.z_um
-        self._queue(
+        self.queue(
             lambda run: editing.add_object(run, index, y_px, x_px, z_um),
             lambda object_id: self._state.select([object_id]),
         )
 
     def move(self, positions: Mapping[str, tuple[float, float]]) -> None:
-        self._queue(lambda run: editing.move_objects(run, positions))
+        self.queue(lambda run: editing.move_objects(run, positions))
 
     def preview_depth(self, z_um: float) -> None:
         """Show the selected object at another depth and in the same framing, without storing it."""
@@ -164,13 +164,13 @@ class Editing:
     def set_depth(self, z_um: float) -> None:
         """Give the selected object a manual focus."""
         if (row := self._state.current) is not None:
-            self._queue(lambda run: editing.set_depth(run, row.object_id, z_um), self._refocused)
+            self.queue(lambda run: editing.set_depth(run, row.object_id, z_um), self._refocused)
 
     def autofocus(self) -> None:
         with self._jobs.reporting():
             ids, range_um = self._state.need_selection(), self._state.range_um
             if len(ids) == 1:
-                self._queue(
+                self.queue(
                     lambda run: editing.autofocus_objects(run, ids, range_um), self._refocused
                 )
                 return
@@ -181,14 +181,6 @@ class Editing:
                 lambda _: self._jobs.say(f"Focused {counted(len(ids), 'object')}."),
                 self._state.refresh,
             )
-
-    def delete(self, object_ids: Sequence[str] | None = None) -> None:
-        """Delete these objects, or else the selected ones."""
-        with self._jobs.reporting():
-            ids = self._state.need_selection() if object_ids is None else object_ids
-            self._state.need_project().delete(ids)
-            self._jobs.say(f"Deleted {counted(len(ids), 'object')}. Undo restores.")
-        self._state.refresh()
 
     def nudge_focus(self, steps: int) -> None:
         """Move the selected object's focus to some focal steps from the depth in view."""
@@ -215,9 +207,7 @@ class Editing:
             else:
                 done(step(project))
 
-    def _queue(
-        self, edit: Callable[[Run], T], done: Callable[[T], object] = lambda _: None
-    ) -> None:
+    def queue(self, edit: Callable[[Run], T], done: Callable[[T], object] = lambda _: None) -> None:
         if (run := self._state.run) is None:
             self._jobs.report(InputError("These objects' frames are not open, so they can't move."))
         else:

@@ -1,6 +1,7 @@
 """A few pictures of each class, to compare an object with."""
 
 from functools import cache
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from napari_holo3d.wording import size_phrase
 EXAMPLES_EACH = 3
 SIMULATED = "simulated"
 _OPTICS = Optics(0.65, 0.5, 1.333)
+_FAINTEST = 0.9
 
 
 class Example(NamedTuple):
@@ -84,8 +86,10 @@ def _own(project: Project, ids: list[str]) -> list[Example]:
 @cache
 def _simulated(name: str) -> list[Example]:
     rng = np.random.default_rng(0)
-    fields = (1 + scattered_field(specimen(name, rng), _OPTICS) for _ in range(EXAMPLES_EACH))
+    fields = (1 + scattered_field(specimen(name, rng), _OPTICS) for _ in count())
+    # Some specks show only in phase, and would look like an empty tile.
+    images = (each for each in map(amplitude_and_phase, fields) if each[0].min() < _FAINTEST)
     return [
         Example([grey_picture(thumbnail(image, each)) for each in (0, 1)], SIMULATED)
-        for image in map(amplitude_and_phase, fields)
+        for image in islice(images, EXAMPLES_EACH)
     ]

@@ -10,12 +10,10 @@ from qtpy.QtWidgets import QCheckBox, QGridLayout, QSizePolicy, QWidget
 
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.widgets.common import button, follow, plain_tooltip, stack, text_label
-from napari_holo3d.gui.widgets.desk.picture import Picture, grey_image
+from napari_holo3d.gui.widgets.desk.picture import Picture
 from napari_holo3d.wording import size_phrase
 
-__all__ = ["CropView", "grey_image"]
-
-_LEAST_HEIGHT_PX = 190
+_LEAST_HEIGHT_PX = 170
 _MOST_ZOOM = 8
 _NOTCH, _STEPS_A_NOTCH = 120, 0.5
 _ON_PICTURE = "color: white; background: rgba(0, 0, 0, 130); padding: 1px 4px; border-radius: 0"
@@ -73,6 +71,7 @@ class CropView(QWidget):
         self.keep_button = button(
             "Keep this focus", editing.keep_look, "Outline and measure the object at this depth"
         )
+        self._look_um = 0.0
         self._lay_over_stage()
         stack(self, self.stage, self.caption)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
@@ -81,7 +80,6 @@ class CropView(QWidget):
         follow(self._unzoom, state.selection_changed)
         follow(
             self._describe,
-            editing.crop_changed,
             state.objects_changed,
             state.selection_changed,
             session.labelling.advice_changed,
@@ -132,6 +130,8 @@ class CropView(QWidget):
         self.amplitude.show_array(None if crop is None else crop[0], *scale)
         self.phase.show_array(phase, *scale)
         self.stage.enlarge(0 if phase is None else editing.channel)
+        if editing.look_um != self._look_um:
+            self._describe()
 
     def _show_outline(self) -> None:
         editing = self._session.editing
@@ -142,7 +142,7 @@ class CropView(QWidget):
 
     def _describe(self) -> None:
         state, look_um = self._session.state, self._session.editing.look_um
-        current = state.current
+        current, self._look_um = state.current, look_um
         self.size_label.setText("" if current is None else _size_of(current))
         self.size_label.setVisible(bool(self.size_label.text()))
         self.keep_button.setVisible(

@@ -20,7 +20,7 @@ from napari_holo3d.specs import ObjectClass
 _MOST_IN_TWO_COLUMNS = 12
 # The list takes about this share of the window's height, and leaves the rest to the object.
 _HEIGHT_SHARE, _TILE_LIMITS_PX = 0.2, (22, 72)
-_GAP_PX, _PADDING_PX, _ENLARGED_PX = 2, 18, 144
+_GAP_PX, _PADDING_PX, _ENLARGED_PX = 2, 12, 144
 
 
 class ExampleTiles(QWidget):
@@ -30,6 +30,7 @@ class ExampleTiles(QWidget):
         super().__init__()
         self._name, self._channel = name, 0
         self.examples: list[Example] = []
+        self.count = 0
 
     def show_examples(self, examples: list[Example], channel: int) -> None:
         self.examples, self._channel = examples, channel
@@ -37,8 +38,9 @@ class ExampleTiles(QWidget):
 
     def event(self, event: QEvent | None) -> bool:
         if event is not None and event.type() == QEvent.Type.ToolTip:
-            cells = "".join(map(self._enlarged, self.examples)) or "<td>None is labelled yet.</td>"
-            self.setToolTip(f"<b>{html.escape(self._name)}</b><table><tr>{cells}</tr></table>")
+            cells = "".join(map(self._enlarged, self.examples))
+            title = f"<b>{html.escape(self._name)}</b>: {self.count} labelled"
+            self.setToolTip(f"{title}<table><tr>{cells}</tr></table>")
         return super().event(event)
 
     def _enlarged(self, example: Example) -> str:
@@ -49,7 +51,7 @@ class ExampleTiles(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         painter, side = QPainter(self), self.height()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.setPen(QPen(QColor("white"), 1, Qt.PenStyle.DashLine))
+        painter.setPen(QPen(QColor(255, 255, 255, 170), 1, Qt.PenStyle.DashLine))
         for place in range(self.width() // side):
             square = QRect(place * (side + 1), 0, side, side)
             if place >= len(self.examples):
@@ -92,16 +94,18 @@ class ClassList(QWidget):
         least, most = _TILE_LIMITS_PX
         width = (self.width() + 3 * _GAP_PX) // self._columns - 4 * _GAP_PX
         measure, window = self.fontMetrics().horizontalAdvance, self.window() or self
-        count_px = max((measure(each.text()) for each in self.counts.values()), default=0)
+        count_px = max((each.sizeHint().width() for each in self.counts.values()), default=0)
         texts = {each.name: _text(place, each) for place, each in enumerate(self._classes)}
-        spare = width - max(map(measure, texts.values()), default=0) - count_px - _PADDING_PX
+        spare = width - max(map(measure, texts.values()), default=0) - count_px - 2 * _PADDING_PX
         side = min(int(_HEIGHT_SHARE * window.height() / self._lines) - _GAP_PX, spare // 2 - 1)
         side = min(max(side, least), most)
         tiles_px = min(max(spare // (side + 1), 1), EXAMPLES_EACH) * (side + 1)
         for name, text in texts.items():
             self.tiles[name].setFixedSize(tiles_px, side)
             self.buttons[name].setFixedHeight(side)
-            room = width - tiles_px - measure(self.counts[name].text()) - _PADDING_PX + 2
+            room = width - tiles_px - _PADDING_PX
+            # The name matters more than the count, which the examples' tooltip also has.
+            self.counts[name].setVisible(measure(text) + count_px + _PADDING_PX // 2 <= room)
             short = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
             self.buttons[name].setText(short.replace("&", "&&"))
 
@@ -112,6 +116,7 @@ class ClassList(QWidget):
         digits = [len(each.text()) for each in self.counts.values()]
         for name, label in self.counts.items():
             label.setText(str(state.counts[name]))
+            self.tiles[name].count = state.counts[name]
         if digits != [len(each.text()) for each in self.counts.values()]:
             self.fit()
 
@@ -153,7 +158,7 @@ class ClassList(QWidget):
         widget.setStyleSheet(f"QPushButton {{ text-align: left; padding: 0 0 0 3px; {edge} }}")
         widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         count = self.counts[each.name] = text_label(wrap=False)
-        count.setStyleSheet("QLabel { background: transparent }")
+        count.setStyleSheet("QLabel { background: transparent; padding: 0; font-size: 8pt }")
         inside = QHBoxLayout(widget)
         inside.setContentsMargins(0, 0, 3, 0)
         inside.addWidget(count, 0, Qt.AlignmentFlag.AlignRight)

@@ -46,15 +46,16 @@ class LabelStep(Step):
         )
         self.learn.clicked.connect(session.labelling.set_learning)
         self.total_label, self.advice = text_label(wrap=False), text_label()
-        self.curve = Plot("Accuracy", "labels", "", 70)
+        self.curve = Plot("Accuracy", "labels", "", 60)
+        self.curve.setFixedWidth(170)
+        self._advice_row = row(self.advice, self.curve)
         self.fill(
             self.crop,
             self.classes,
             *(row(*(self.key_buttons[name] for name in line)) for line in _KEY_ROWS),
             row(self.sample_button, self.gallery_button, self.classes_button, help_button),
             row(self.learn, self.total_label),
-            self.advice,
-            self.curve,
+            self._advice_row,
         )
         follow(self._show, session.state.objects_changed)
         follow(self._show_sample, session.labelling.drawn_changed)
@@ -91,7 +92,7 @@ class LabelStep(Step):
         labelling, advice = self.session.labelling, self.session.labelling.advice
         self.learn.setChecked(labelling.assistant is not None)
         self.advice.setText(str(advice or ""))
-        self.advice.setVisible(advice is not None)
+        self._advice_row.setVisible(advice is not None)
         self.curve.setVisible(advice is not None and len(advice.curve) > 1)
         if advice is not None and advice.curve:
             self.curve.show_curves([Curve(list(advice.curve), list(advice.curve.values()), BLUE)])
