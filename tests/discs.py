@@ -16,9 +16,15 @@ PAIR = ((60, 70), (130, 185))
 def hologram(centres, seed=0, shape=SHAPE):
     """An 8-bit frame with camera noise, of discs at these (y_px, x_px) and at `Z_UM`."""
     y, x = np.indices(shape)
-    transmission = np.ones(shape)
+    mask = np.zeros(shape, bool)
     for centre_y, centre_x in centres:
-        transmission[np.hypot(y - centre_y, x - centre_x) <= 5] = 0.3
+        mask |= np.hypot(y - centre_y, x - centre_x) <= 5
+    return hologram_of(mask, seed)
+
+
+def hologram_of(mask, seed=0):
+    """The same of any dark shape."""
+    transmission = np.where(mask, 0.3, 1.0)
     intensity = LEVEL * np.abs(propagate(transmission, Z_UM, OPTICS)) ** 2
     return np.random.default_rng(seed).normal(intensity, 1.5).round().clip(0, 255).astype(np.uint8)
 

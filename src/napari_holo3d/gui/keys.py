@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import QObject, Qt, QTimer
-from qtpy.QtGui import QKeySequence
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
+from qtpy.QtGui import QKeyEvent, QKeySequence, QWindow
 from qtpy.QtWidgets import QApplication, QInputDialog, QMainWindow, QShortcut, QWidget
 
 from napari_holo3d.gui.layers import is_plugin_layer
@@ -69,7 +69,11 @@ KEYS = {
     "outline": Key("O", "Show or hide outlines", _toggle_outlines),
     "not an object": Key("X", "Mark as not an object", lambda s: s.corrections.reject()),
     "join": Key("J", "Join the selected pieces into one object", lambda s: s.corrections.join()),
-    "split": Key("K", "Split the selected object at its necks", lambda s: s.corrections.split()),
+    "split": Key(
+        "K",
+        "Split the selected object at its necks, or between marks",
+        lambda s: s.corrections.split(),
+    ),
     "undo": Key("Ctrl+Z", "Undo the latest edit", lambda s: s.editing.undo()),
     "redo": Key("Ctrl+Shift+Z", "Redo", lambda s: s.editing.redo()),
     "previous frame": Key("PgUp", "Go to the previous frame", partial(_turn, -1)),
@@ -91,6 +95,35 @@ def bind_window(widget: QWidget, viewer: "ViewerModel", session: Session) -> Non
         WindowBinding(widget, viewer, session)
 
 
+class HeldKeys(QObject):
+    """Tells a held key's repeats from a person's presses, where Qt fails to.
+
+    X11 repeats a key as a release and a press with one timestamp. Qt marks them as a repeat only if
+    both are waiting when it reads the first, so an idle viewer takes some for new presses.
+    """
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.is_repeat = False
+        self._released: tuple[int, int] | None = None
+        if isinstance(application := QApplication.instance(), QApplication):
+            application.focusWindowChanged.connect(self._watch)
+            self._watch(application.focusWindow())
+
+    def _watch(self, window: QWindow | None) -> None:
+        if window is not None:
+            window.installEventFilter(self)
+
+    def eventFilter(self, _: QObject | None, event: QEvent | None) -> bool:
+        if isinstance(event, QKeyEvent):
+            stroke = event.key(), event.timestamp()
+            if event.type() == QEvent.Type.KeyRelease:
+                self._released = stroke
+            elif event.type() == QEvent.Type.ShortcutOverride:
+                self.is_repeat = stroke == self._released
+        return False
+
+
 _BACKUP_INTERVAL_MS = 600_000
 
 
@@ -104,12 +137,12 @@ class WindowBinding(QObject):
     def __init__(self, window: QWidget, viewer: "ViewerModel", session: Session) -> None:
         super().__init__(window)
         self._viewer, self._session = viewer, session
-        self._shortcuts = []
+        self._shortcuts, self._held = [], HeldKeys(self)
         for key in KEYS.values():
             shortcut = QShortcut(QKeySequence(key.sequence), window)
             shortcut.setContext(Qt.ShortcutContext.WindowShortcut)
             shortcut.setAutoRepeat(False)  # A key held down must not label a hundred objects.
-            shortcut.activated.connect(partial(key.act, session))
+            shortcut.activated.connect(partial(self._act, key))
             self._shortcuts.append(shortcut)
         viewer.layers.selection.events.active.connect(self._enable)
         session.state.opened.connect(self._enable)
@@ -123,6 +156,10 @@ class WindowBinding(QObject):
         window.destroyed.connect(session.close)
         if application := QApplication.instance():
             application.aboutToQuit.connect(session.close)
+
+    def _act(self, key: Key) -> None:
+        if not self._held.is_repeat:
+            key.act(self._session)
 
     def _enable(self) -> None:
         """Other people's layers keep their own keys."""

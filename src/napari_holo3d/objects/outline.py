@@ -16,6 +16,7 @@ Point = NDArray[np.float64]
 _ALL_NEIGHBOURS = np.ones((3, 3), bool)
 # An outline keeps a rim of cells round all that it covers even faintly.
 _RIM_CELLS, _FAINT_COVER = 1, 0.04
+_STEP_BLUR_CELLS = 0.8
 # Distances are taken to no more of an outline's cells than this, to bound the time.
 _MOST_POINTS = 500
 _ANGLES = np.radians(np.arange(0, 180, 2))
@@ -48,6 +49,12 @@ class Outline:
             slice(at, high + _RIM_CELLS + 1) for at, (_, high) in zip(first, ends, strict=True)
         )
         return cls(cover[rows, columns].copy(), corner_px + first * cell_px, cell_px)
+
+    @classmethod
+    def of_mask(cls, mask: NDArray[np.bool_], corner_px: Point, cell_px: float) -> Self:
+        """With its steps smoothed, which keeps its area."""
+        cover = ndimage.gaussian_filter(mask.astype(np.float32), _STEP_BLUR_CELLS)
+        return cls.of(cover, corner_px, cell_px)
 
     @classmethod
     def disc(cls, centre_px: Point, radius_px: float) -> Self:

@@ -12,6 +12,7 @@ from .counting.speeds import track_table
 from .counting.tracks import track_project
 from .detection.editing import add_object, autofocus_objects, move_objects, set_depth
 from .detection.recovery import measure_recovery
+from .detection.reshaping import join_objects, split_object
 from .detection.run_search import DetectionSummary, detect_frames
 from .detection.watching import watch_folder
 from .export import export_crops, export_csv, export_ecotaxa, export_history
@@ -68,6 +69,7 @@ __all__ = [
     "import_crops",
     "import_labels",
     "import_samples",
+    "join_objects",
     "measure_recovery",
     "merge_projects",
     "move_objects",
@@ -78,6 +80,7 @@ __all__ = [
     "restore_project",
     "run_demo",
     "set_depth",
+    "split_object",
     "track_project",
     "track_table",
     "train_project",

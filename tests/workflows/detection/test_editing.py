@@ -101,7 +101,7 @@ def test_edits_take_out_the_other_objects_and_store_the_radius_found(attach, pro
     calls, examine = [], cutting.examine
 
     def noting(view, targets, z_range, others, crop_px):
-        calls.append((*targets, [other[:3] for other in others]))
+        calls.append((*(each[:4] for each in targets), [other[:3] for other in others]))
         return examine(view, targets, z_range, others, crop_px)
 
     monkeypatch.setattr(cutting, "examine", noting)

@@ -14,6 +14,7 @@ from napari_holo3d.data.store.crops import Crop, CropStore, crop_digest
 from napari_holo3d.data.store.database import IN_LIST, Database, as_list
 from napari_holo3d.data.store.history import EDITED, History
 from napari_holo3d.data.store.measured import measurement_columns
+from napari_holo3d.data.store.regions import Lines, Region, is_claimed
 from napari_holo3d.errors import InputError
 from napari_holo3d.specs import RunSettings
 
@@ -24,7 +25,10 @@ _SAME_VIEW = 0.9
 
 @dataclass(frozen=True)
 class Placement:
-    """An object's place, and its size there. A manual depth wins over the automatic one."""
+    """An object's place, and its size there. A manual depth wins over the automatic one.
+
+    Only an object that was joined or split has a `region`, which is an encoded `Region`.
+    """
 
     y_px: float
     x_px: float
@@ -35,6 +39,7 @@ class Placement:
     radius_px: float | None = None
     z_uncertainty_um: float | None = None
     signal_to_noise: float | None = None
+    region: bytes | None = field(default=None, repr=False)
     measures: Mapping[str, float] = field(default_factory=dict, compare=False)
 
     @property
@@ -42,6 +47,10 @@ class Placement:
         z_um = self.auto_z_um if self.manual_z_um is None else self.manual_z_um
         assert z_um is not None
         return z_um
+
+    def lines(self, crop: Crop) -> Lines:
+        """Its crop's outline, in the frame's pixels."""
+        return [line + np.round([self.y_px, self.x_px]) for line in crop.outline]
 
 
 PLACE_COLUMNS = [name for name in Placement.__dataclass_fields__ if name != "measures"]
@@ -103,6 +112,29 @@ class PlacementStore:
             self._history.apply("add", {object_id: {"deleted": False}})
         return object_id
 
+    def reshape(
+        self,
+        action: str,
+        old_ids: Sequence[str],
+        new: Sequence[tuple[Placement, Crop]],
+        verdict: Mapping[str, Any],
+    ) -> list[str]:
+        """Put objects in place of others, as one edit, and give their ids.
+
+        The first gets `verdict`, and the first old id, so that a copy of the project knows it.
+        """
+        with self._database.transaction():
+            (kept, *gone), ((placement, crop), *more) = old_ids, new
+            frame_id, _ = self.of(kept)
+            assert frame_id is not None
+            added = [self._insert_in_frame(frame_id, "added", *each, deleted=True) for each in more]
+            values = {
+                kept: {**self._place_columns(placement), **self._crop_columns(crop), **verdict}
+            }
+            values |= {each: {"deleted": each in gone} for each in [*gone, *added]}
+            self._history.apply(action, values)
+        return [kept, *added]
+
     def move(self, action: str, moves: Mapping[str, tuple[Placement, Crop]]) -> None:
         """Give objects new places and crops, as one edit."""
         with self._database.transaction():
@@ -117,6 +149,7 @@ class PlacementStore:
 
         Objects that a person has edited in any way stay as they are, deleted ones too, and each
         stands in for the new detection at its place. Any other that is found again keeps its id.
+        Nothing new is added where objects were joined, split or deleted, however it is cut up.
         """
         database = self._database
         with database.transaction():
@@ -128,10 +161,11 @@ class PlacementStore:
                 frame_id,
             )
             pairs = _paired([row[1:4] for row in old], [placement for placement, _ in new])
+            claims = self._claims(frame_id) if new else ([], [])
             for index, (placement, crop) in enumerate(new):
                 if index in pairs:
                     self._find_again(old[pairs[index]][0], placement, crop)
-                else:
+                elif not is_claimed(placement.lines(crop), *claims):
                     self._insert_in_frame(frame_id, "detected", placement, crop)
             again = set(pairs.values())
             lost = [row for index, row in enumerate(old) if index not in again]
@@ -224,11 +258,25 @@ class PlacementStore:
                 ((object_id, *row) for row in held),
             )
 
+    def _claims(self, frame_id: int) -> tuple[list[Region], list[Region]]:
+        """The regions of joined and split objects, and of deleted detections."""
+        rows = self._database.execute(
+            "SELECT object_id, region FROM objects WHERE frame_id = ?"
+            " AND iif(deleted, origin = 'detected', region NOT NULL)",
+            frame_id,
+        )
+        deleted = [self.of(key)[1].lines(self._crops.of(key)) for key, region in rows if not region]
+        return (
+            [Region.decoded(region) for _, region in rows if region],
+            [Region.within(lines) for lines in deleted if lines],
+        )
+
     def _already_present(self, frame_id: int, found: Sequence[Placement]) -> set[int]:
         """The detections that kept objects stand for: where each is, or was before it was moved."""
         kept = self._database.execute(
             "SELECT object_id, y_px, x_px, coalesce(radius_px, 0) FROM objects"
-            f" WHERE frame_id = ? AND {EDITED} AND NOT (deleted AND origin = 'added')",
+            f" WHERE frame_id = ? AND {EDITED} AND NOT (deleted AND origin = 'added')"
+            " AND region IS NULL",
             frame_id,
         )
         if not kept or not found:

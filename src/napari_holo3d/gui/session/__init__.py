@@ -7,6 +7,7 @@ from psygnal import Signal
 
 from napari_holo3d.gui.session.calibrating import Calibrating
 from napari_holo3d.gui.session.checking import Checking
+from napari_holo3d.gui.session.corrections import Corrections
 from napari_holo3d.gui.session.depth import DepthView
 from napari_holo3d.gui.session.editing import Editing
 from napari_holo3d.gui.session.gallery import Gallery
@@ -35,6 +36,7 @@ class Session:
         self.editing = Editing(self.state, self.depth)
         self.learning = Learning(self.state)
         self.labelling = Labelling(self.state, self.learning)
+        self.corrections = Corrections(self.state, self.editing, self.labelling)
         self.gallery = Gallery(self.state, self.labelling)
         self.samples = Samples(self.state)
         self.results = Results(self.state, self.samples)

@@ -1,15 +1,17 @@
 """A person's corrections to objects. Each cuts the crop again, and is one step to undo."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from napari_holo3d.data.store.crops import Crop
-from napari_holo3d.data.store.placements import Placement
+from napari_holo3d.data.store.placements import LEAST_RADIUS_PX, Placement
+from napari_holo3d.data.store.regions import Region
 from napari_holo3d.errors import InputError
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
 from napari_holo3d.specs import DepthRange, checked_depth
-from napari_holo3d.workflows.recordings.cutting import cut
+from napari_holo3d.workflows.recordings.cutting import cut, outline_of
 from napari_holo3d.workflows.recordings.runs import Run
 
 
@@ -55,6 +57,8 @@ def add_object(run: Run, index: int, y_px: float, x_px: float, z_um: float) -> s
 def move_objects(run: Run, positions: Mapping[str, tuple[float, float]]) -> None:
     """Move objects within their frames. They keep their depths.
 
+    A joined or split object keeps its outline too, so it can move only within that.
+
     Parameters
     ----------
     run : Run
@@ -80,6 +84,13 @@ def move_objects(run: Run, positions: Mapping[str, tuple[float, float]]) -> None
         y_px, x_px = map(float, positions[object_id])
         if (y_px, x_px) == (placement.y_px, placement.x_px):
             return placement
+        if placement.region:
+            outline = outline_of(Region.decoded(placement.region))
+            if math.dist((y_px, x_px), outline.middle_px) > max(outline.radius_px, LEAST_RADIUS_PX):
+                raise InputError(
+                    "A joined or split object can't leave its outline: add an object there instead."
+                )
+            return _inside(view, replace(placement, y_px=y_px, x_px=x_px))
         # Something else may lie at the new place, so the old radius is no guide.
         return _inside(view, replace(placement, y_px=y_px, x_px=x_px, radius_px=None))
 
@@ -143,6 +154,18 @@ def autofocus_objects(run: Run, object_ids: Iterable[str], z_range_um: Iterable[
     _place(run, "autofocus", object_ids, lambda _id, _view, old: old, DepthRange.of(z_range_um))
 
 
+def located(run: Run, object_id: str) -> tuple[int, Placement]:
+    """The frame id and the place of an object, which must be in one of this run's frames."""
+    frame_id, placement = run.project.placements.of(object_id)
+    if frame_id is None:
+        raise InputError(
+            "An imported crop has no frame, so it can't be moved, refocused, joined or split."
+        )
+    if frame_id not in run.frame_ids:
+        raise InputError("This object is from another run: choose that run under Load first.")
+    return frame_id, placement
+
+
 def _place(
     run: Run,
     action: str,
@@ -152,11 +175,7 @@ def _place(
 ) -> None:
     frames = defaultdict[int, dict[str, Placement]](dict)
     for object_id in object_ids:
-        frame_id, old = run.project.placements.of(object_id)
-        if frame_id is None:
-            raise InputError("An imported crop has no frame, so it can't be moved or refocused.")
-        if frame_id not in run.frame_ids:
-            raise InputError("This object is from another run: choose that run under Load first.")
+        frame_id, old = located(run, object_id)
         view = run.recording.view(run.frame_ids.index(frame_id))
         new = change(object_id, view, old)
         if new != old or z_range:

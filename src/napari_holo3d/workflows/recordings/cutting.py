@@ -5,11 +5,15 @@ from dataclasses import replace
 
 from napari_holo3d.data.store.crops import Crop
 from napari_holo3d.data.store.placements import PLACE_COLUMNS, Placement
+from napari_holo3d.data.store.regions import Region
 from napari_holo3d.objects.detections import Detections
 from napari_holo3d.objects.examination import Known, examine
 from napari_holo3d.objects.measurements import measurement_types
+from napari_holo3d.objects.outline import Outline
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
 from napari_holo3d.specs import DepthRange, RunSettings
+
+_KEPT_BY_FOCUS = "y_px", "x_px", "signal_to_noise", "region"
 
 
 def placed(found: Detections, settings: RunSettings) -> list[tuple[Placement, Crop]]:
@@ -49,10 +53,15 @@ def cut(
         if z_range is None:
             cuts[key] = replace(place, radius_px=seen.radius_px, measures=seen.measures), crop
         else:
-            kept = {name: getattr(place, name) for name in ("y_px", "x_px", "signal_to_noise")}
+            kept = {name: getattr(place, name) for name in _KEPT_BY_FOCUS}
             cuts[key] = replace(seen, **kept), crop
     return cuts
 
 
+def outline_of(region: Region) -> Outline:
+    return Outline.of_mask(region.mask, region.corner_px, region.cell_px)
+
+
 def _known(place: Placement) -> Known:
-    return Known(place.y_px, place.x_px, place.z_um, place.radius_px)
+    outline = outline_of(Region.decoded(place.region)) if place.region else None
+    return Known(place.y_px, place.x_px, place.z_um, place.radius_px, outline)

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from qtpy.QtGui import QHideEvent, QShowEvent
+
 from napari_holo3d.gui.session import Session
 from napari_holo3d.gui.widgets.common import (
     Step,
@@ -50,8 +52,15 @@ class ObjectsStep(Step):
         self.depth_control.dragged.connect(editing.preview_depth)
         self.depth_control.chosen.connect(editing.set_depth)
         self.autofocus_button = key_button("Autofocus", "autofocus", session)
-        self.delete_button = button("Delete", editing.delete, "Delete the selection (Delete)")
-        self.volume_button = button("3D", editing.show_in_3d, "Turn the selected object in 3D")
+        self.join_button = key_button("Join", "join", session)
+        self.split_button = key_button("Split", "split", session)
+        self.mark_button = button(
+            "Mark parts",
+            session.corrections.toggle_marking,
+            "Choose where to split: click once in each part, then press Split",
+        )
+        self.mark_button.setCheckable(True)
+        self.reject_button = key_button("Not an object", "not an object", session)
         self.undo_button = key_button("Undo", "undo", session)
         self.fill(
             heading("Detect"),
@@ -63,7 +72,8 @@ class ObjectsStep(Step):
             row(*self.tool_buttons.values()),
             self.crop,
             self.depth_control,
-            row(self.autofocus_button, self.volume_button, self.delete_button, self.undo_button),
+            row(self.join_button, self.split_button, self.mark_button),
+            row(self.autofocus_button, self.reject_button, self.undo_button),
         )
         follow(self._show_runs, state.opened)
         follow(self._show_tool, editing.tool_changed)
@@ -73,7 +83,17 @@ class ObjectsStep(Step):
             state.selection_changed,
             state.range_changed,
             session.jobs.busy_changed,
+            session.corrections.marking_changed,
         )
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        """A person who is tidying a frame stays in it."""
+        super().showEvent(event)
+        self.session.corrections.moves_on = False
+
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        super().hideEvent(event)
+        self.session.corrections.moves_on = True
 
     def _detect(self, all_frames: bool) -> None:
         with self.session.jobs.reporting():
@@ -104,8 +124,11 @@ class ObjectsStep(Step):
         )
         in_frame = bool(state.selected.object_id.isin(state.objects.object_id).any())
         self.autofocus_button.setEnabled(in_frame)
-        self.volume_button.setEnabled(state.current is not None)
-        self.delete_button.setEnabled(bool(state.selection))
+        self.reject_button.setEnabled(bool(state.selection))
+        self.join_button.setEnabled(in_frame and state.current is None)
+        for each in (self.split_button, self.mark_button):
+            each.setEnabled(in_frame and state.current is not None)
+        self.mark_button.setChecked(self.session.corrections.marks is not None)
         self.depth_control.setEnabled(in_frame and state.current is not None)
         if self.depth_control.isEnabled() and not self.session.editing.pending:
             self.depth_control.show_depth(state.current.z_um, state.range_um)
