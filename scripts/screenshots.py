@@ -23,7 +23,6 @@ from napari_holo3d.workflows.studies.simulating import write_experiment
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 MATCH_PX = 20
-STEP_HEIGHT_PX = 545
 
 
 def settle(session):
@@ -82,21 +81,20 @@ def one_sample(folder):
     settle(session)
     session.learning.classify("project")
     settle(session)
-    summary = session.jobs.notice.text
 
     unlabelled = state.objects[state.objects.label.isna()]
     cells = unlabelled.prediction.map({each.name: each.cells for each in state.classes})
     sharp_and_large = unlabelled.focus_quality * cells.clip(upper=4) * ~unlabelled.unfamiliar
     state.select([unlabelled.object_id[sharp_and_large.idxmax()]])
     session.jobs.say("")
+    panel.go_to(panel.label_step)  # It widens the dock.
     steps = []
     for step in (panel.objects_step, panel.label_step, panel.classify_step):
         panel.go_to(step)
-        steps.append(np.asarray(picture(session, panel))[:STEP_HEIGHT_PX])
+        steps.append(np.asarray(picture(session, panel)))
     save(Image.fromarray(np.hstack(steps)), "steps.png")
 
     panel.go_to(panel.label_step)
-    session.jobs.say(summary)
     viewer.reset_view(margin=0.02)
     save(picture(session, window), "viewer.png")
 

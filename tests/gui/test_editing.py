@@ -109,7 +109,9 @@ def test_names_stay_plain_text(gui, project_folder):
     gui.press("Ctrl+Shift+Z")
     caption = gui.panel.label_step.crop.caption
     assert name in caption.text()
-    assert caption.textFormat() == gui.panel.status.notice.textFormat() == Qt.TextFormat.PlainText
+    labels = [caption, *(line.label for line in gui.note_lines)]
+    assert len(labels) > 1
+    assert {each.textFormat() for each in labels} == {Qt.TextFormat.PlainText}
     assert "&lt;b&gt;x" in button.toolTip()
     assert button.shortcut().isEmpty()
     assert gui.points.text.values[0] == name

@@ -46,6 +46,7 @@ class ClassExamples:
         self._read()
 
     def _read_afresh(self) -> None:
+        self._queue.drop_results()
         self._ids = {}
         self._read()
 

@@ -9,6 +9,7 @@ import imageio.v3 as iio
 from qtpy.QtCore import QEvent, QRect, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from qtpy.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from scipy import ndimage
 
 from napari_holo3d.gui.keys import KEYS
 from napari_holo3d.gui.session import Session
@@ -44,9 +45,11 @@ class ExampleTiles(QWidget):
         return super().event(event)
 
     def _enlarged(self, example: Example) -> str:
-        png = iio.imwrite("<bytes>", example.greys[self._channel], extension=".png")
+        grey = example.greys[self._channel]
+        smooth = ndimage.zoom(grey, _ENLARGED_PX / len(grey), order=1, mode="nearest")
+        png = iio.imwrite("<bytes>", smooth, extension=".png")
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-        return f'<td><img src="{source}" width="{_ENLARGED_PX}"><br>{example.caption}</td>'
+        return f'<td><img src="{source}"><br>{example.caption}</td>'
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         painter, side = QPainter(self), self.height()
