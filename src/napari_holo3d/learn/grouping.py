@@ -8,9 +8,10 @@ from scipy.spatial.distance import cdist
 
 from napari_holo3d.learn.active_learning import Array, LinearProbe, standardised
 
-GROUP_SIZE = 30
+# Two screenfuls of the gallery on a small laptop.
+GROUP_SIZE = 24
 
-_CORE = 8
+_CORE = 14
 _DIRECTIONS = 24
 _SIZE_WEIGHT = 0.2
 _LABEL_WEIGHT = 0.3

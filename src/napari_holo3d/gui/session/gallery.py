@@ -92,7 +92,7 @@ class Gallery:
         self._cells: OrderedDict[str, tuple[Any, NDArray[np.uint8]]] = OrderedDict()
         self._stale: set[str] = set()
         self._selecting = False
-        self.groups = Groups(state, labelling)
+        self.groups = Groups(state, labelling, lambda: self.is_open)
         self._offered: Project | None = None
         self.groups.changed.connect(self._show_group)
         state.opened.connect(self.reload)

@@ -1,7 +1,7 @@
 """The gallery in groups: one group at a time, selected but for its strays."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -35,7 +35,8 @@ class Groups:
 
     changed = Signal()
 
-    def __init__(self, state: State, labelling: Labelling) -> None:
+    def __init__(self, state: State, labelling: Labelling, is_open: Callable[[], bool]) -> None:
+        self._is_open = is_open
         self._state, self._labelling, self._queue = state, labelling, state.jobs.task_queue()
         self.ids: list[str] = []
         self.kept: set[str] = set()
@@ -123,7 +124,7 @@ class Groups:
                 self.changed.emit()
 
         def progress(done: int, total: int, _: str) -> None:
-            if search != self._search or not self.is_on:
+            if search != self._search or not self._is_open():
                 raise Cancelled
             if done:
                 self._state.jobs.post(partial(tell, f"Looking at objects: {done} of {total}…"))

@@ -69,19 +69,20 @@ class _Thumbnail(QStyledItemDelegate):
             # Each picture fits its object, so only this tells a speck from a colony.
             size, pen = size_phrase(row.length_um, row.unresolved), painter.pen()
             painter.setPen(QColor("white"))
-            painter.drawText(square.adjusted(3, 0, 0, 0), Qt.AlignmentFlag.AlignBottom, size)
-            painter.setPen(pen)
-            caption = box.adjusted(0, box.width(), 0, 0)
-            if not pd.isna(row.label):
-                painter.fillRect(caption, QColor(self._grid.colours.get(row.label, "grey")))
-                painter.setPen(QColor("black"))
-            painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, _caption(row))
-            if not pd.isna(row.rival_label):
-                # One line is too narrow for two names, so the first goes above it.
-                above = caption.translated(0, -caption.height())
-                painter.fillRect(above, QColor(self._grid.colours.get(row.label, "grey")))
-                painter.setPen(QColor("black"))
-                painter.drawText(above, Qt.AlignmentFlag.AlignCenter, _own_label(row))
+            lines = _captions(row)
+            # A second line of caption covers the foot of the picture.
+            above = square.adjusted(3, 0, 0, -_CAPTION_PX * (len(lines) - 1))
+            painter.drawText(above, Qt.AlignmentFlag.AlignBottom, size)
+            line = box.adjusted(0, box.width(), 0, 0)
+            for text, label in reversed(lines):
+                if not pd.isna(label):
+                    painter.fillRect(line, QColor(self._grid.colours.get(label, "grey")))
+                painter.setPen(pen if pd.isna(label) else QPen(QColor("black")))
+                text = option.fontMetrics.elidedText(
+                    text, Qt.TextElideMode.ElideMiddle, line.width()
+                )
+                painter.drawText(line, Qt.AlignmentFlag.AlignCenter, text)
+                line.translate(0, -line.height())
         if object_id in self._grid.selection:
             painter.setPen(QPen(_SELECTED, 4))
             painter.drawRect(box)
@@ -90,15 +91,19 @@ class _Thumbnail(QStyledItemDelegate):
         painter.restore()
 
 
-def _own_label(row: Any) -> str:
-    if not pd.isna(row.cell_count):
-        return counted(row.cell_count, "cell")
-    return "no label" if pd.isna(row.label) else row.label
+def _captions(row: Any) -> list[tuple[str, Any]]:
+    """Each line under a picture, with the label that colours it. A dispute has two."""
+    if pd.isna(row.rival_label):
+        return [(_caption(row), row.label)]
+    own = "no label" if pd.isna(row.label) else row.label
+    own = own if pd.isna(row.cell_count) else counted(row.cell_count, "cell")
+    return [
+        (own, own if pd.isna(row.label) else row.label),
+        (f"or {row.rival_label}", row.rival_label),
+    ]
 
 
 def _caption(row: Any) -> str:
-    if not pd.isna(row.rival_label):
-        return f"or {row.rival_label}"
     if row.unsure:
         return "unsure" if pd.isna(row.label) else f"{row.label}, unsure"
     if not pd.isna(row.label):
@@ -188,6 +193,8 @@ class GalleryGrid(QTableView):
         shape = len(self._gallery.ids), max(1, (self.width() - 20) // _CELL_PX)
         if shape != (self.shape.count, self.shape.columns):
             self.shape.reshape(*shape)
+        if self._gallery.groups.is_on:
+            self.scrollToTop()
         self._redraw()
 
     def _redraw(self) -> None:
