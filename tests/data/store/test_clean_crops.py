@@ -38,7 +38,7 @@ def saved(tmp_path):
         for side in SIDES:
             length_um = np.nan if side == 20 else side / 4
             sizes = {"length_um": length_um, "diameter_um": length_um, "unresolved": side == 20}
-            place = Placement(side / 2 + 0.3, 50.6, 90, None, 0.9, False, 5, 1.5, 40, sizes)
+            place = Placement(side / 2 + 0.3, 50.6, 90, None, 0.9, False, 5, 1.5, 40, None, sizes)
             # The plain crops are all alike, so the clean ones need digests of their own.
             found.append(
                 (place, Crop(np.ones((2, 32, 32)), settings, True, 0.5, clean(side), LINES))

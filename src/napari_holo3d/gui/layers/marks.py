@@ -11,7 +11,7 @@ from napari_holo3d.gui.session import Session
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
-_MARK_ON_SCREEN_PX = 10
+_MARK_ON_SCREEN_PX = 14
 
 
 class MarksLayer:
@@ -35,14 +35,14 @@ class MarksLayer:
             name="Parts",
             symbol="cross",
             face_color="yellow",
-            border_width=0,
-            canvas_size_limits=(_MARK_ON_SCREEN_PX, _MARK_ON_SCREEN_PX),
+            border_color="black",
             units="um",
             metadata={METADATA_KEY: {"view": "marks"}},
         )
         follow_scale(layer, self._session.depth.plane)
         layer.events.data.connect(self._take_marks)
         self._viewer.add_layer(layer)
+        layer.current_size = _MARK_ON_SCREEN_PX / (self._viewer.scene.camera.zoom * layer.scale[-1])
         layer.mode = "add"
 
     def _take_marks(self, _: Any) -> None:

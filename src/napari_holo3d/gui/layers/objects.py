@@ -32,6 +32,7 @@ class ObjectsLayer:
 
     def __init__(self, viewer: "ViewerModel", session: Session) -> None:
         self._viewer, self._state, self._editing = viewer, session.state, session.editing
+        self._reject = session.corrections.reject
         self._layer: Points | None = None
         self._drawn: pd.DataFrame | None = None
         self._ids: list[str | None] = []
@@ -201,7 +202,7 @@ class ObjectsLayer:
                 }
             )
         elif action == "removed" and event.data_indices:
-            self._editing.delete(list(filter(None, (self._ids[i] for i in event.data_indices))))
+            self._reject(list(filter(None, (self._ids[i] for i in event.data_indices))))
             self._redraw()
         elif action in ("changed", "removed"):  # The data was replaced whole, from a script.
             self._redraw()
