@@ -110,6 +110,7 @@ def test_a_project_whose_frames_have_gone_can_still_be_labelled(gui, project_fol
     shutil.rmtree(frames_folder)
     gui.drop(project_folder)
     refused(gui, "missing")
+    assert "Find moved frames…" in gui.note_lines[-1].buttons
     assert gui.panel.label_step.crop.amplitude.image is not None
     gui.press("4")
     assert gui.state.project.objects.label.dropna().tolist() == ["8TRC"]

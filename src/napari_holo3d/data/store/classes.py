@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from napari_holo3d.data.store.database import IN_LIST, Database, as_list
-from napari_holo3d.errors import InputError
+from napari_holo3d.errors import InputError, Note
 from napari_holo3d.specs import DEFAULT_CLASSES, ObjectClass
 from napari_holo3d.wording import counted
 
@@ -177,7 +177,8 @@ class ClassStore:
         names = ", ".join(map(_tidy, new))
         notes = [f"The project's classes {'now include' if keep else 'are now'} {names}."]
         if None in new.values():
-            notes.append("A new class has one cell: set its number if it has more, or none.")
+            text = "A new class has one cell: set its number if it has more, or none."
+            notes.append(Note(text, action="edit_classes"))
         return notes
 
     def delete(self, name: str, clear_labels: bool = False) -> None:

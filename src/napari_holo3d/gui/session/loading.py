@@ -170,7 +170,7 @@ class Loading:
 
         def done(opened: OpenedProject) -> None:
             # Of an experiment, the form goes on to stand for the run in view.
-            (self._resume if opened.note else self._show)(opened, range_um)
+            (self._resume if opened.notes else self._show)(opened, range_um)
 
         self._jobs.start("Opening", work, done)
 
@@ -178,7 +178,7 @@ class Loading:
         """Give every run of the open project these optics."""
         self._change_runs(
             "Changing the optics",
-            lambda project, progress: [share_optics(project, settings, progress)],
+            lambda project, progress: share_optics(project, settings, progress),
         )
 
     def open_project(
@@ -297,7 +297,7 @@ class Loading:
         self.run_id = opened.run_id
         self._jobs.say(
             *notes,
-            opened.note,
+            *opened.notes,
             *([opened.problem] if run is None or opened.problem else run.recording.notes),
             is_error=bool(opened.problem),
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from napari_holo3d.data.frames import Frames
 from napari_holo3d.data.store.project import Project, locked
-from napari_holo3d.errors import Cancelled, InputError
+from napari_holo3d.errors import Cancelled, InputError, Note
 from napari_holo3d.gui.session.sources import Source, first_readable
 from napari_holo3d.progress import Progress
 from napari_holo3d.specs import RunSettings
@@ -24,7 +24,7 @@ class OpenedProject:
     run: Run | None = None
     problem: str = ""
     source: Source | None = None
-    note: str = ""
+    notes: tuple[str, ...] = ()
 
 
 def open_with_new_crops(run: Run, progress: Progress) -> OpenedProject:
@@ -54,11 +54,11 @@ def open_experiment(
     run_ids, notes = _add(project, {n: (own, given(own)) for n, own in runs.items()}, progress)
     if not run_ids:
         raise InputError(" ".join(notes))
-    note = " ".join([f"Opened {counted(len(run_ids), 'run')}.", *notes])
-    return replace(reopen_run(project, run_ids[0], progress), note=note)
+    opened = reopen_run(project, run_ids[0], progress)
+    return replace(opened, notes=(f"Opened {counted(len(run_ids), 'run')}.", *notes))
 
 
-def share_optics(project: Project, settings: RunSettings, progress: Progress) -> str:
+def share_optics(project: Project, settings: RunSettings, progress: Progress) -> list[str]:
     """Give every run these optics and this geometry. Each keeps its background."""
     runs = {
         each.name: (
@@ -71,7 +71,7 @@ def share_optics(project: Project, settings: RunSettings, progress: Progress) ->
         if each.frame_count
     }
     run_ids, notes = _add(project, runs, progress)
-    return " ".join([f"Gave these optics to {counted(len(run_ids), 'run')}.", *notes])
+    return [f"Gave these optics to {counted(len(run_ids), 'run')}.", *notes]
 
 
 def _add(
@@ -97,9 +97,8 @@ def reopen_run(project: Project, run_id: int | None, progress: Progress) -> Open
     try:
         run = open_run(project, record.run_id, progress)
     except InputError as error:
-        return OpenedProject(
-            project, record.run_id, problem=f"{error} The crops can still be labelled."
-        )
+        problem = Note(f"{error} The crops can still be labelled.", action="relink")
+        return OpenedProject(project, record.run_id, problem=problem)
     frames = run.recording.frames
     source = Source(record.name, frames, first_readable(frames))
     return replace(open_with_new_crops(run, progress), source=source)
