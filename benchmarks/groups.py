@@ -7,7 +7,7 @@ three folds, and each fold is held out in turn: it is never grouped or labelled.
 the same classifier, the one of Learn as I label.
 
 The labeller knows each true class, and never gives a wrong label. It pays one action to open the
-gallery, and one for each stray clicked out, right-click, class's key and tick of Close calls.
+gallery, and one for each stray clicked out, right-click and class's key.
 Scrolling through a group is not counted.
 """
 
@@ -17,7 +17,6 @@ from classifier_accuracy import ALGAE_OPTICS, project_of, searched
 from reference_sets import sets_parser
 
 from napari_holo3d import load_model
-from napari_holo3d.gui.session.groups import GROUPS_FIRST
 from napari_holo3d.learn.active_learning import LinearProbe, standardised, uncertainty_sampling
 from napari_holo3d.learn.grouping import Pool
 from napari_holo3d.progress import silent
@@ -76,18 +75,16 @@ def look_over(truth):
     return np.flatnonzero(is_kept[kind, : last + 1]), clicks[kind, last] + 1
 
 
-def by_groups(features, sizes, truth, groups_first):
+def by_groups(features, sizes, truth):
     """The rows that have labels when the actions run out."""
     targets, shown, spent = np.full(len(truth), -1), np.zeros(len(truth), int), 1
-    for turn in range(ACTIONS):
-        pool = Pool(features, sizes, targets, targets < 0, shown)
-        group = pool.next_group() if turn < groups_first else pool.close_call()
+    while True:
+        group = Pool(features, sizes, targets, targets < 0, shown).next_group()
         kept, actions = look_over(truth[group])
-        if (spent := spent + actions + (turn == groups_first)) > ACTIONS:
-            break
+        if (spent := spent + actions) > ACTIONS:
+            return np.flatnonzero(targets >= 0)
         targets[group[kept]] = truth[group[kept]]
         shown[group] += 1
-    return np.flatnonzero(targets >= 0)
 
 
 def by_proposals(features, truth, count):
@@ -108,10 +105,7 @@ def scores(objects, seed):
     for fold in range(FOLDS):
         pool, test = np.flatnonzero(folds != fold), (folds == fold) & (names[truth] != FALSE_FIND)
         grouped = objects["features"][pool], objects["sizes"][pool], truth[pool]
-        ways = {
-            f"groups, then close calls: {ACTIONS} actions": [by_groups(*grouped, GROUPS_FIRST)],
-            f"groups alone: {ACTIONS} actions": [by_groups(*grouped, ACTIONS)],
-        }
+        ways = {f"groups, {ACTIONS} actions": [by_groups(*grouped)]}
         proposed = by_proposals(features[pool], truth[pool], SINGLES)
         for count in ACTIONS, SINGLES:
             ways[f"{count} at random"] = [rng.permutation(len(pool))[:count] for _ in range(DRAWS)]

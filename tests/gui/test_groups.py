@@ -60,9 +60,6 @@ def test_groups_come_first_and_each_takes_one_key_and_one_undo(unlabelled):
     assert skipped.isdisjoint(gallery.ids)
     gui.press("3")
     gui.settle()
-    gui.click(panel.close_calls)
-    assert len(gallery.ids) == len(gui.state.selection) == 1
-    gui.click(panel.close_calls)
     for _ in range(2):
         gui.press("3")
         gui.settle()

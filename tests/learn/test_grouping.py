@@ -17,12 +17,10 @@ def test_each_group_is_of_one_kind_that_has_no_labels_yet():
         assert (len(group), len(set(kinds[group]))) == (GROUP_SIZE, 1)
         targets[group] = kinds[group]
     assert set(targets) == {-1, 0, 1, 2, 3}
-    features[between := np.flatnonzero(targets < 0)[0]] = features[kinds < 2].mean(0)
-    assert pool_of(features, targets).close_call().tolist() == [between]
 
 
 def test_size_parts_objects_that_look_the_same_and_one_object_is_a_group():
     sizes = np.tile([[5.0], [50.0]], (40, 1))
     group = pool_of(np.ones((80, 9)), np.full(80, -1), sizes).next_group()
     assert len(set(sizes[group, 0])) == 1
-    assert pool_of(np.ones((1, 9)), np.array([-1])).close_call().tolist() == [0]
+    assert pool_of(np.ones((1, 9)), np.array([-1])).next_group().tolist() == [0]

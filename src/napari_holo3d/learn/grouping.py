@@ -52,29 +52,14 @@ class Pool:
         core = cores[(novelty[cores].mean(1) / spread).argmax()]
         return rows[apart[core].mean(0).argsort()[:GROUP_SIZE]]
 
-    def close_call(self) -> NDArray[np.intp]:
-        """The one row that is most nearly of two classes, or a group until two have labels.
-
-        Groups show what is typical of a class, and these show where it ends.
-        """
-        if (probabilities := self._probabilities()) is None:
-            return self.next_group()
-        rows = np.flatnonzero(self.waiting)
-        second, first = np.sort(probabilities[rows])[:, -2:].T
-        return rows[[(first - second).argmin()]]
-
-    def _probabilities(self) -> Array | None:
-        features, known = standardised(self.features), self.targets >= 0
-        probe = LinearProbe.fit(features[known], self.targets[known], self.targets.max() + 1)
-        return probe.predict(features) if probe else None
-
     def _points(self) -> Array:
         """Places at which distance is unlikeness: in looks, in size, and in the likely class."""
-        scores, spreads, _ = np.linalg.svd(standardised(self.features), full_matrices=False)
+        features, known = standardised(self.features), self.targets >= 0
+        scores, spreads, _ = np.linalg.svd(features, full_matrices=False)
         # Half whitened, since the strongest directions would otherwise drown the rest.
         looks = (scores * np.sqrt(spreads))[:, :_DIRECTIONS]
         looks /= np.linalg.norm(looks, axis=1, keepdims=True) + _NO_DISTANCE
         parts = [looks, _SIZE_WEIGHT * standardised(np.log1p(np.nan_to_num(self.sizes_um)))]
-        if (probabilities := self._probabilities()) is not None:
-            parts.append(_LABEL_WEIGHT * probabilities)
+        if probe := LinearProbe.fit(features[known], self.targets[known], self.targets.max() + 1):
+            parts.append(_LABEL_WEIGHT * probe.predict(features))
         return np.hstack(parts)

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from napari_holo3d.workflows.classification.groups import Grouper
 
 _STEPS_BACK = 100
-GROUPS_FIRST = 11
 _NO_OBJECT = ""
 
 
@@ -29,7 +28,6 @@ class Groups:
     ----------
     ids : the group on show, the most typical first.
     kept : those of them that are not clicked out.
-    close_calls : whether to show the most doubtful objects, one at a time, in place of groups.
     activity : what is being done while there is no group to show yet, or else "".
     """
 
@@ -40,8 +38,7 @@ class Groups:
         self._state, self._labelling, self._queue = state, labelling, state.jobs.task_queue()
         self.ids: list[str] = []
         self.kept: set[str] = set()
-        self.is_on, self.close_calls, self.activity = False, False, ""
-        self._labelled = 0
+        self.is_on, self.activity = False, ""
         self._project: Project | None = None
         self._grouper: Grouper | None = None
         self._earlier: deque[tuple[list[str], set[str]]] = deque(maxlen=_STEPS_BACK)
@@ -53,21 +50,11 @@ class Groups:
         """Whether a key would label this group, which a click in the viewer ends."""
         return bool(self.ids) and set(self._state.selection) == self.kept
 
-    @property
-    def is_time_for_close_calls(self) -> bool:
-        """After the first groups, a key teaches a classifier more when it settles a close call."""
-        return self._labelled >= GROUPS_FIRST and not self.close_calls
-
-    def set_close_calls(self, wanted: bool) -> None:
-        self.stop()
-        self.close_calls = wanted
-        self.start()
-
     def start(self) -> None:
         """Show a group, unless one is on show or on its way."""
         if self._project is not self._state.project:
             self.stop()
-            self._project, self.close_calls, self._labelled = self._state.project, False, 0
+            self._project = self._state.project
             self._earlier.clear()
         self.is_on = True
         if not (self.ids or self.activity):
@@ -111,7 +98,6 @@ class Groups:
             self._earlier.append((self.ids, self.kept))
             rows = self._state.need_project().select(self.kept)
             is_skipped = (rows.label.isna() & ~rows.unsure).sum() == len(self.kept)
-            self._labelled += not is_skipped
             self._find(self.ids if is_skipped else ())
         return _NO_OBJECT
 
@@ -135,7 +121,7 @@ class Groups:
 
             if self._grouper is None or self._grouper.project is not project:
                 self._grouper = Grouper(project, load_model(STARTER))
-            return self._grouper.next_group(skipped, self.close_calls, progress)
+            return self._grouper.next_group(skipped, progress)
 
         def done(ids: list[str]) -> None:
             self.ids, self.kept = ids, set(ids)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QCheckBox, QLineEdit, QSizePolicy, QWidget
+from qtpy.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from napari_holo3d.gui.keys import KEYS, bind_window
 from napari_holo3d.gui.session.gallery import FLAGS, GROUPS, NO_LABEL, ORDERS
@@ -50,15 +50,13 @@ class GalleryPanel(QWidget):
         self.count, self.grid = text_label(wrap=False), GalleryGrid(self.session)
         again = button("List again", gallery.reload, "Filter and sort again, with the new labels")
         self._filters = row(self.file, *self.sizes, again, self.count)
-        self.hint, self.close_calls = text_label(), QCheckBox("Close calls")
-        self.close_calls.setToolTip("Show the objects that are most in doubt, one at a time")
-        self.close_calls.clicked.connect(gallery.groups.set_close_calls)
+        self.hint = text_label()
         self.skip_button = button("Skip group", gallery.groups.skip, KEYS["skip"].tooltip)
         self.about = text_label()
         self.clear_button = button("Show all", gallery.clear_pick, "Leave the chart's selection")
         self.clear_button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self._pick_row = row(self.clear_button, self.about)
-        lists = row(*self.lists.values(), self.channel, self.close_calls, self.skip_button)
+        lists = row(*self.lists.values(), self.channel, self.skip_button)
         parts = lists, self._filters, self._pick_row, self.hint, self.grid
         stack(self, *parts, margin=2).setStretch(4, 1)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
@@ -114,11 +112,10 @@ class GalleryPanel(QWidget):
         groups, in_groups = self._gallery.groups, self._gallery.query.order == GROUPS
         for part in (self._filters, *(self.lists[name] for name in self.lists if name != "order")):
             part.setVisible(not in_groups)
-        for part in (self.hint, self.close_calls, self.skip_button):
+        for part in (self.hint, self.skip_button):
             part.setVisible(in_groups)
         self.lists["order"].setCurrentText(self._gallery.query.order)
         self.skip_button.setEnabled(bool(groups.ids))
-        self.close_calls.setChecked(groups.close_calls)
         if groups.is_selected and len(groups.ids) == 1:
             hint = "A class's key labels this object."
         elif groups.is_selected:
@@ -126,8 +123,6 @@ class GalleryPanel(QWidget):
                 f"A class's key labels {len(groups.kept)} of these {len(groups.ids)}. "
                 "Click a stray out. Right-click drops all from there on."
             )
-            if groups.is_time_for_close_calls:
-                hint += " By now, Close calls teach a classifier more."
         elif groups.ids:
             hint = "The selection is elsewhere: click a picture to select this group."
         else:

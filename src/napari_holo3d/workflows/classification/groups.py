@@ -34,13 +34,10 @@ class Grouper:
         self._skipped: set[str] = set()
         self._rng = np.random.default_rng(0)
 
-    def next_group(
-        self, skipped: Iterable[str] = (), close_call: bool = False, progress: Progress = silent
-    ) -> list[str]:
+    def next_group(self, skipped: Iterable[str] = (), progress: Progress = silent) -> list[str]:
         """Ids of objects with no label, the most typical first, or none if all have been judged.
 
-        Those that were `skipped` come back only when no others are left. A `close_call` is a group
-        of one: the object that the labels so far leave most in doubt.
+        Those that were `skipped` come back only when no others are left.
         """
         self._skipped.update(skipped)
         rows = self._subsample(progress)
@@ -56,8 +53,7 @@ class Grouper:
             rows.waiting.to_numpy(),
             np.array([self._shown[each] for each in rows.index]),
         )
-        places = pool.close_call() if close_call else pool.next_group()
-        self._shown.update(group := rows.index[places].tolist())
+        self._shown.update(group := rows.index[pool.next_group()].tolist())
         return group
 
     def _subsample(self, progress: Progress) -> pd.DataFrame:
