@@ -164,7 +164,22 @@ def test_a_merge_brings_the_correction(request, fixture, project, tmp_path):
         assert table(other)[columns].to_numpy().tolist() == expected
         detect_run(theirs, Z_RANGE_UM)
         set_depth(theirs, other.object_ids()[0], 95)
-        assert table(other)[columns].to_numpy().tolist() == expected
+        merge_projects(project, [other.folder])
+        for each in (project, other):
+            assert table(each)[columns].to_numpy().tolist() == expected
+
+
+@pytest.mark.parametrize("into_joined", [False, True])
+def test_a_merge_leaves_no_piece_of_another_cut(broken, project, tmp_path, into_joined):
+    join_objects(broken, project.object_ids())
+    areas = project.objects.area_um2.tolist()
+    with Project.open_or_create(tmp_path / "other", 32) as other:
+        theirs = attach_run(other, Recording(open_frames(tmp_path / "run"), RunSettings(OPTICS)))
+        detect_run(theirs, Z_RANGE_UM)
+        assert cut_otherwise(theirs, tmp_path, PIECES & np.isin(abs(X - 128) // 6, [0, 7, 12])) > 3
+        own, given = (project, other) if into_joined else (other, project)
+        merge_projects(own, [given.folder])
+        assert own.objects.area_um2.tolist() == areas
 
 
 def test_bad_corrections_are_refused_and_change_nothing(attach, project):

@@ -21,7 +21,8 @@ def matched(own: Sequence[Row], other: Sequence[Row]) -> dict[int, int]:
     if not own or not other:
         return {}
     offsets = _places(other)[:, None, :, None] - _places(own)[None, :, None, :]
-    across = np.linalg.norm(offsets, axis=-1).min((2, 3))
+    distances = np.linalg.norm(offsets, axis=-1)
+    across = distances.min((2, 3))
     radii = np.fmax(_column(other, "radius_px")[:, None], _column(own, "radius_px"))
     across /= np.fmax(radii, LEAST_RADIUS_PX)
     # A depth that a person set or distrusted may be anywhere.
@@ -33,6 +34,8 @@ def matched(own: Sequence[Row], other: Sequence[Row]) -> dict[int, int]:
     along = np.nan_to_num(np.abs(theirs[:, None] - ours) / reach, nan=0.5)
     # Two objects hardly ever share a centre, whatever depths they were given.
     costs = np.where((across <= 1) & ((along <= 1) | (across < 0.25)), across + along / 4, _APART)
+    # A joined object may lie on one of its own pieces, so where each was first found breaks ties.
+    costs += (distances[:, :, 1, 1] / np.fmax(radii, LEAST_RADIUS_PX)).clip(max=1) / 4
     # A copy of a project knows its objects by their ids.
     costs[np.equal.outer(*([row["object_id"] for row in rows] for rows in (other, own)))] = -_APART
     pairs = zip(*linear_sum_assignment(costs), strict=True)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from napari_holo3d.data.store.classes import ClassStore
 from napari_holo3d.data.store.crops import CropStore, fitted
 from napari_holo3d.data.store.database import Database
@@ -14,6 +16,7 @@ from napari_holo3d.data.store.merging.frames import Pair
 from napari_holo3d.data.store.merging.matching import matched
 from napari_holo3d.data.store.merging.verdicts import Verdict, reconciled
 from napari_holo3d.data.store.placements import PLACE_COLUMNS, new_object_id
+from napari_holo3d.data.store.regions import Region, is_claimed
 
 Row = dict[str, Any]
 
@@ -53,8 +56,15 @@ class ObjectMerge:
             if at in partners:
                 self._join(ours[partners[at]], row)
             # Where both searched, an untouched detection of only one would inflate the counts.
-            elif row["is_edited"] or not _is_within(row, pair.searched):
+            elif row["is_edited"] or not (
+                _is_within(row, pair.searched) or _is_reshaped(row, self._other_crops, ours)
+            ):
                 self._bring(row, pair.run_id, pair.own_id)
+        # This search may have cut what they joined or split into pieces that theirs never had.
+        for at, row in enumerate(ours):
+            is_spare = at not in partners.values() and not (row["label"] or row["region"])
+            if is_spare and _is_reshaped(row, self._crops, theirs):
+                self.edits[row["object_id"]] = {"deleted": True}
 
     def merge_crops(self, new_run: Callable[[str], int]) -> None:
         """Objects with no frame are known by their pixels. `new_run` takes one that needs a run."""
@@ -73,7 +83,8 @@ class ObjectMerge:
             return
         object_id, mine, theirs = own["object_id"], Verdict.of(own), self._verdict(other)
         known, given = self._own.execute(_JUDGEMENTS, object_id), self._history_of(other)
-        if other["is_corrected"] and not own["is_corrected"] and own["frame_id"]:
+        is_newer = other["is_corrected"] and not own["is_corrected"]
+        if (is_newer or (other["region"] and not own["region"])) and own["frame_id"]:
             self.edits[object_id] = self._place_and_crop(other)
             self.tally["corrections"] += 1
         # A judgement is known by who made it and when, whatever its class is now called.
@@ -130,6 +141,14 @@ class ObjectMerge:
 
     def _has(self, object_id: str) -> bool:
         return bool(self._own.value("SELECT 1 FROM objects WHERE object_id = ?", object_id))
+
+
+def _is_reshaped(row: Row, crops: CropStore, others: list[Row]) -> bool:
+    """Whether an object lies where the other project has a joined or split one."""
+    if not (regions := [Region.decoded(each["region"]) for each in others if each["region"]]):
+        return False
+    middle = np.round([row["y_px"], row["x_px"]])
+    return is_claimed([line + middle for line in crops.of(row["object_id"]).outline], regions, [])
 
 
 def _is_within(row: Row, searched: tuple[float, float] | None) -> bool:
