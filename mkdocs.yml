@@ -28,6 +28,7 @@ nav:
       - instruments.md
       - viewer.md
       - labelling.md
+      - groups.md
       - classifiers.md
       - counting.md
       - samples.md
