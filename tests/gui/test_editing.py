@@ -71,6 +71,7 @@ def test_digits_label_and_never_delete(detected):
     assert gui.viewer.help.startswith("digits label")
     gui.press("1")
     assert (labels(), state.selection) == (["1TRC"], [ids[1]])
+    gui.settle()
     np.testing.assert_allclose(
         gui.points.border_color[0], transform_color(DEFAULT_CLASSES[0].colour)[0]
     )
@@ -114,6 +115,7 @@ def test_names_stay_plain_text(gui, project_folder):
     assert {each.textFormat() for each in labels} == {Qt.TextFormat.PlainText}
     assert "&lt;b&gt;x" in button.toolTip()
     assert button.shortcut().isEmpty()
+    gui.settle()
     assert gui.points.text.values[0] == name
 
 

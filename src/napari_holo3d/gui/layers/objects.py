@@ -1,5 +1,6 @@
 """The Points layer that shows the frame's objects, and turns napari's own tools into edits."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from napari.components import ViewerModel
 
 _FEATURES = ["object_id", "z_um", "label", "prediction", "confidence"]
+_PLACES = ["object_id", "y_px", "x_px"]
+_HEAD_START_S = 0.03
 _REDRAWING_EVENTS = ("set_data", "highlight", "border_width")
 _CAPTION_OFFSET = 0.7
 _HELP = "digits label the selection, hold <space> to move the camera"
@@ -37,10 +40,11 @@ class ObjectsLayer:
         self._drawn: pd.DataFrame | None = None
         self._ids: list[str | None] = []
         self._rings: Rings | None = None
+        self._queue, self._is_behind = session.jobs.task_queue(), False
         self._marked: set[int] | None = None
         self._drawing = self._dragging = self._from_canvas = False
         self._state.opened.connect(self._start_over)
-        self._state.objects_changed.connect(self._draw)
+        self._state.objects_changed.connect(self._follow_objects)
         self._state.selection_changed.connect(self._show_selection)
         self._depth = session.depth
         self._depth.plane_changed.connect(self._follow_scale)
@@ -106,6 +110,20 @@ class ObjectsLayer:
         self._drawn = None
         self._draw()
 
+    def _follow_objects(self) -> None:
+        """napari is slow to restyle rings after a label, so the next object is shown first."""
+        objects, drawn = self._state.objects, self._drawn
+        if drawn is not None and objects[_PLACES].equals(drawn[_PLACES]):
+            self._is_behind = True
+            self._queue.submit_latest(lambda: time.sleep(_HEAD_START_S), self._catch_up)
+        else:
+            self._draw()
+
+    def _catch_up(self, _: None) -> None:
+        self._is_behind = False
+        self._draw()
+        self._mark_selection()
+
     def _draw(self) -> None:
         layer, objects = self._layer, self._state.objects
         if layer is None or self._dragging:
@@ -162,7 +180,8 @@ class ObjectsLayer:
             self._drawing = False
 
     def _show_selection(self) -> None:
-        self._mark_selection()
+        if not self._is_behind:
+            self._mark_selection()
         row, layer = self._state.current, self._layer
         if layer is None or row is None or row.object_id not in self._ids:
             return
