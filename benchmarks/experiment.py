@@ -64,7 +64,8 @@ def beads(folder, seed, frames=12):
     volume_ml = frames * 768 * 1024 * truth.pixel_um[0] ** 2 * 350 / 1e12
     biovolume = total.biovolume_um3_per_ml * volume_ml / (np.pi / 6 * truth.diameter_um**3).sum()
     print(
-        f"Seed {seed}, {len(truth)} beads: concentration {total.per_ml * volume_ml / len(truth):.3f}"
+        f"Seed {seed}, {len(truth)} beads: concentration "
+        f"{total.per_ml * volume_ml / len(truth):.3f}"
         f" and biovolume {biovolume:.3f} of the truth."
     )
 
