@@ -25,7 +25,7 @@ from napari_holo3d.specs.lengths import (
 )
 from napari_holo3d.specs.limits import DetectionLimits
 from napari_holo3d.specs.samples import Sample, Sampling
-from napari_holo3d.specs.settings import RunSettings, SampleMotion
+from napari_holo3d.specs.settings import MIN_MEDIAN_FRAMES, RunSettings, SampleMotion, short_hash
 
 __all__ = [
     "ARCHITECTURES",
@@ -34,6 +34,7 @@ __all__ = [
     "DEFAULT_CROP_PX",
     "MAX_DEPTH_UM",
     "MAX_PLANES",
+    "MIN_MEDIAN_FRAMES",
     "Beam",
     "Calibration",
     "DepthRange",
@@ -55,4 +56,5 @@ __all__ = [
     "geometry_settings",
     "make_geometry",
     "parse_number",
+    "short_hash",
 ]

@@ -1,5 +1,6 @@
 """All that turns a run's frames into fields."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self, get_args
@@ -11,6 +12,14 @@ from napari_holo3d.specs.geometry_table import make_geometry
 from napari_holo3d.specs.lengths import Optics, checked_number
 
 SampleMotion = Literal["flowing", "still"]
+
+MIN_MEDIAN_FRAMES = 8
+"""A flowing run with fewer has no median background, since its objects would vanish into it."""
+
+
+def short_hash(value: object) -> str:
+    """A key for some settings, which is the same in every run of the program."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ import tifffile
 from discs import OPTICS, Z_RANGE_UM, drifting, hologram, write_frames
 from napari_holo3d import InputError, Project, open_frames, propagate
 from napari_holo3d.data import identity
-from napari_holo3d.optics.background.rolling import Windows, short_hash
-from napari_holo3d.specs import RunSettings, make_geometry
+from napari_holo3d.optics.background.rolling import Windows
+from napari_holo3d.specs import RunSettings, make_geometry, short_hash
 from napari_holo3d.workflows.detection.editing import set_depth
 from napari_holo3d.workflows.detection.run_search import detect_frames
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from napari_holo3d.data.files import writing
 from napari_holo3d.data.store.backups import back_up
@@ -25,6 +26,8 @@ IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 _APPLICATION_ID = int.from_bytes(b"Ho3D")
 _BUSY_TIMEOUT_S = 15
+# Few enough to stay in the processor's cache, and below Python's threshold for collecting garbage.
+_ROWS_A_PIECE = 500
 _LEAST_SQLITE = (3, 35)
 _DAMAGED = "it is damaged, so bring back its latest backup with `holo3d restore`"
 _REMEDIES = {
@@ -76,6 +79,8 @@ class Database:
         """A new database, which appears at `path` only when the block has filled it."""
         with writing(path) as partial, explaining(path):
             with closing(sqlite3.connect(partial)) as connection:
+                # Crops leave half as much of these pages empty as of the usual ones.
+                connection.execute("PRAGMA page_size = 2048")
                 connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 migrate(connection)
             database = Database(partial)
@@ -157,6 +162,13 @@ class Database:
             sql = f"UPDATE {quoted(table)} SET {columns} WHERE rowid = ?"
             self.execute(sql, *values.values(), row_id)
 
+    def columns(self, sql: str, *parameters: Any) -> Iterator[Iterator[tuple[Any, ...]]]:
+        """A long result in pieces, each as its columns. It holds the connection until it ends."""
+        with self._using():
+            cursor = self._connection.execute(sql, parameters)
+            while rows := cursor.fetchmany(_ROWS_A_PIECE):
+                yield zip(*rows, strict=True)
+
     def records(self, sql: str, *parameters: Any) -> list[dict[str, Any]]:
         """The rows that one statement gives, each by its columns' names."""
         with self._using():
@@ -167,15 +179,20 @@ class Database:
     def table(
         self, sql: str, *parameters: Any, types: Mapping[str, str] | None = None
     ) -> pd.DataFrame:
+        """With `types`, which are text unless given, no more than a piece is ever held as rows."""
         with self._using():
             cursor = self._connection.execute(sql, parameters)
-            rows, names = cursor.fetchall(), [column[0] for column in cursor.description]
-        if types is None:
-            return pd.DataFrame.from_records(rows, columns=names)
+            names = [column[0] for column in cursor.description]
+            if types is None:
+                return pd.DataFrame.from_records(cursor.fetchall(), columns=names)
+            kinds = [types.get(name, "str") for name in names]
+            pieces: list[list[NDArray[Any]]] = [[_piece((), kind)] for kind in kinds]
+            while rows := cursor.fetchmany(_ROWS_A_PIECE):
+                for own, kind, values in zip(pieces, kinds, zip(*rows, strict=True), strict=True):
+                    own.append(_piece(values, kind))
         # Each column is made in its type, since converting them takes longer than a key may.
-        columns = zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=True)
-        typed = {name: _column(values, types.get(name, "str")) for name, values in columns}
-        return pd.DataFrame(typed, copy=False)
+        columns = (_column(np.concatenate(pieces.pop(0)), kind) for kind in kinds)
+        return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
 
     def _connected(self, path: Path) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -230,5 +247,18 @@ def explaining(path: Path) -> Iterator[None]:
         raise InputError(f"{path} can't be used ({error}): {_REMEDIES[kind]}.") from error
 
 
-def _column(values: Sequence[Any], kind: str) -> Any:
-    return np.array(values, kind) if kind in ("float64", "bool") else pd.array(list(values), kind)
+def _piece(values: Sequence[Any], kind: str) -> NDArray[Any]:
+    if kind != "str":
+        # NaN stands for a missing number, until the whole column is made.
+        return np.array(values, kind if kind in ("bool", "int64") else float)
+    # SQLite gives every row its own copy of a class's or a file's name.
+    first: dict[str | None, Any] = {None: np.nan}
+    return np.array(list(map(first.setdefault, values, values)), object)
+
+
+def _column(values: NDArray[Any], kind: str) -> Any:
+    if kind in ("Int64", "boolean"):
+        known = np.nan_to_num(values).astype(int if kind == "Int64" else bool)
+        masked = pd.arrays.IntegerArray if kind == "Int64" else pd.arrays.BooleanArray
+        return masked(known, np.isnan(values))
+    return pd.array(values, kind, copy=False) if kind == "str" else values

@@ -133,6 +133,12 @@ class LabelStore:
                 "UPDATE objects SET random_rank = ?2 WHERE object_id = ?1", ranks.items()
             )
 
+    def has_drawn(self) -> bool:
+        """Whether a random sample has been begun."""
+        return bool(
+            self._database.value("SELECT 1 FROM objects WHERE random_rank NOT NULL LIMIT 1")
+        )
+
     def judged_or_drawn(self) -> pd.DataFrame:
         """By object id: `random_rank`, whether it is `judged` and `sure`, and its `first_edit`."""
         types = {

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from napari_holo3d.data.store.classes import ClassStore
 from napari_holo3d.data.store.crops import CropBatch
 from napari_holo3d.data.store.database import Database
 
-_CURRENT = (
-    "FROM predictions AS p JOIN objects AS o USING (object_id, crop_id) WHERE prediction_id ="
-    " (SELECT max(prediction_id) FROM predictions WHERE object_id = o.object_id)"
+CURRENT_PREDICTION = (
+    "p.prediction_id = (SELECT max(prediction_id) FROM predictions INDEXED BY predictions_by_crop"
+    " WHERE crop_id = o.crop_id AND object_id = o.object_id)"
 )
+"""Joins an object `o` to the latest prediction `p` that was made from its present crop."""
+
+_CURRENT = f"FROM objects AS o CROSS JOIN predictions AS p ON {CURRENT_PREDICTION} WHERE true"
 
 
 @dataclass(frozen=True)
@@ -71,28 +73,46 @@ class PredictionStore:
         )
         return predicted
 
-    def latest(self) -> pd.DataFrame:
-        """By object id, the probabilities from the model that ran last, unless they are stale."""
-        tables = [pd.DataFrame()]
+    def probabilities(self, crop_ids: ArrayLike) -> tuple[list[str], NDArray[np.float32]]:
+        """The classes, and for each crop its latest probabilities of them, or else NaN."""
+        wanted, names = np.asarray(crop_ids, int), list[str]()
+        shares = np.empty((len(wanted), 0), np.float32)
+        latest = np.zeros(len(wanted), int)
+        sql = "SELECT crop_id, prediction_id, probabilities FROM predictions WHERE model_id = ?"
         for model_id, classes in self._database.execute("SELECT model_id, classes FROM models"):
-            sql = f"SELECT object_id, probabilities {_CURRENT} AND model_id = ?"
-            if rows := self._database.execute(sql, model_id):
-                ids, blobs = zip(*rows, strict=True)
-                shares = np.frombuffer(b"".join(blobs), "<f4").reshape(len(ids), -1)
-                names, joined = self._classes.under_present_names(json.loads(classes), shares)
-                tables.append(pd.DataFrame(joined, list(ids), names))
-        return pd.concat(tables)
+            own, joining = self._classes.under_present_names(
+                stored := json.loads(classes), np.eye(len(stored), dtype=np.float32)
+            )
+            names += [name for name in own if name not in names]
+            shares = np.pad(
+                shares, [(0, 0), (0, len(names) - shares.shape[1])], constant_values=np.nan
+            )
+            pieces = [
+                (np.array(crops), np.array(ids), np.frombuffer(b"".join(blobs), "<f4"))
+                for crops, ids, blobs in self._database.columns(sql, model_id)
+            ]
+            if not pieces:
+                continue
+            crops, ids, values = map(np.concatenate, zip(*pieces, strict=True))
+            order = np.argsort(crops, kind="stable")
+            rows = order[np.searchsorted(crops, wanted, sorter=order).clip(max=len(crops) - 1)]
+            newer = np.flatnonzero((crops[rows] == wanted) & (ids[rows] > latest))
+            shares[newer], latest[newer] = np.nan, ids[rows[newer]]
+            columns = list(map(names.index, own))
+            shares[newer[:, None], columns] = values.reshape(len(ids), -1)[rows[newer]] @ joining
+        return names, shares
 
     def trained_on(self) -> list[str]:
         """The objects whose current prediction is from a model that has seen their labels."""
         return [
             each
-            for (each,) in self._database.execute(f"SELECT object_id {_CURRENT} AND trained_on")
+            for (each,) in self._database.execute(f"SELECT o.object_id {_CURRENT} AND trained_on")
         ]
 
     def models(self) -> list[tuple[str, str]]:
         """The id and the name of each model that a current prediction is from."""
-        sql = f"SELECT model_id, name FROM models WHERE model_id IN (SELECT model_id {_CURRENT})"
+        used = f"SELECT 1 {_CURRENT} AND p.model_id = models.model_id"
+        sql = f"SELECT model_id, name FROM models WHERE EXISTS ({used})"
         return self._database.execute(sql)
 
     def of(self, object_id: str) -> list[Prediction]:

@@ -1,11 +1,10 @@
 """A project: a folder around one SQLite database, in which every edit is on disk at once."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -13,13 +12,14 @@ from filelock import FileLock, Timeout
 from napari_holo3d.data.files import DATABASE_NAME, check_output
 from napari_holo3d.data.frames import PathLike
 from napari_holo3d.data.store.backups import backups_of
+from napari_holo3d.data.store.cache import Cache
 from napari_holo3d.data.store.classes import ClassStore
 from napari_holo3d.data.store.crops import CropStore
-from napari_holo3d.data.store.database import IN_LIST, Database, as_list
+from napari_holo3d.data.store.database import Database
 from napari_holo3d.data.store.history import Edit, History
 from napari_holo3d.data.store.labels import Ids, LabelStore, each_of
-from napari_holo3d.data.store.measured import PREFIX, measurement_types
 from napari_holo3d.data.store.merging.store import MergeStore
+from napari_holo3d.data.store.object_table import read_objects
 from napari_holo3d.data.store.placements import PlacementStore
 from napari_holo3d.data.store.predictions import PredictionStore
 from napari_holo3d.data.store.runs import RunStore
@@ -37,36 +37,6 @@ from napari_holo3d.specs import (
 LOCK_NAME = ".lock"
 
 _LOCK_POLL_S = 0.2
-_ORDER = "o.run_id, coalesce(f.number, 0), o.rowid"
-_OBJECTS = """
-SELECT o.object_id, coalesce(f.path, o.source) AS file, f.number AS frame, y_px, x_px,
-    coalesce(manual_z_um, auto_z_um) AS z_um, label,
-    iif(p.crop_id = o.crop_id, prediction, NULL) AS prediction,
-    iif(p.crop_id = o.crop_id, confidence, NULL) AS confidence,
-    iif(p.crop_id = o.crop_id, unfamiliar, NULL) AS unfamiliar,
-    coalesce(p.crop_id != o.crop_id, 0) AS prediction_stale, m.name AS model,
-    unsure, iif(unsure, rival_label, NULL) AS rival_label, cell_count,
-    auto_z_um, manual_z_um, focus_quality, focus_at_limit,
-    iif(manual_z_um IS NULL AND NOT focus_at_limit, z_uncertainty_um, NULL) AS z_uncertainty_um,
-    signal_to_noise, {measurements}track_id, stuck, pixel_um, origin, group_name AS "group",
-    o.run_id, o.frame_id, s.name AS sample
-FROM objects AS o LEFT JOIN frames AS f USING (frame_id)
-JOIN runs AS r ON r.run_id = o.run_id LEFT JOIN samples AS s USING (sample_id)
-LEFT JOIN predictions AS p ON p.prediction_id =
-    (SELECT max(prediction_id) FROM predictions WHERE object_id = o.object_id)
-LEFT JOIN models AS m USING (model_id)
-WHERE NOT deleted
-"""
-_COLUMN_TYPES = {
-    **dict.fromkeys(["y_px", "x_px", "z_um", "confidence", "auto_z_um", "manual_z_um"], "float64"),
-    **dict.fromkeys(
-        ["focus_quality", "z_uncertainty_um", "signal_to_noise", "pixel_um"], "float64"
-    ),
-    **dict.fromkeys(["frame", "frame_id", "run_id", "cell_count", "track_id"], "Int64"),
-    **dict.fromkeys(["prediction_stale", "focus_at_limit"], "bool"),
-    "unfamiliar": "boolean",
-    **dict.fromkeys(["unsure", "stuck"], "bool"),
-}
 
 
 def is_project(path: PathLike) -> bool:
@@ -117,6 +87,7 @@ class Project:
         self.class_list = ClassStore(database)
         self.labels = LabelStore(database, self._history, self.class_list)
         self.predictions = PredictionStore(database, self.class_list)
+        self.cache = Cache(self.folder)
         self.merges = MergeStore(database, self._history, self.runs, self.crops)
 
     @classmethod
@@ -239,7 +210,10 @@ class Project:
         return self.select()
 
     def select(
-        self, object_ids: Iterable[str] | None = None, frame_id: int | None = None
+        self,
+        object_ids: Iterable[str] | None = None,
+        frame_id: int | None = None,
+        columns: Sequence[str] | None = None,
     ) -> pd.DataFrame:
         """Some rows of `objects`: those with these ids, or in this frame.
 
@@ -249,23 +223,15 @@ class Project:
             Ids that the project lacks are passed over.
         frame_id : int, optional
             A value of the `frame_id` column.
+        columns : sequence of str, optional
+            Only these, which is quicker in a large project.
 
         Returns
         -------
         DataFrame
             A row an object, in frame order.
         """
-        measured, parameters = measurement_types(self._database), list[Any]()
-        sql = _OBJECTS.format(measurements="".join(f"{PREFIX}{n} AS {n}, " for n in measured))
-        if object_ids is not None:
-            sql += f" AND o.object_id {IN_LIST}"
-            parameters.append(as_list(object_ids))
-        if frame_id is not None:
-            sql += " AND o.frame_id = ?"
-            parameters.append(int(frame_id))
-        return self._database.table(
-            f"{sql} ORDER BY {_ORDER}", *parameters, types=_COLUMN_TYPES | measured
-        )
+        return read_objects(self._database, object_ids, frame_id, columns)
 
     def object_ids(self) -> list[str]:
         """The ids of `objects`, at a small part of its cost.
@@ -275,11 +241,7 @@ class Project:
         list of str
             In frame order.
         """
-        rows = self._database.value(
-            "SELECT json_group_array(object_id) FROM (SELECT object_id FROM objects AS o"
-            f" LEFT JOIN frames AS f USING (frame_id) WHERE NOT deleted ORDER BY {_ORDER})"
-        )
-        return json.loads(rows)
+        return self.select(columns=["object_id"]).object_id.tolist()
 
     @property
     def classes(self) -> tuple[ObjectClass, ...]:

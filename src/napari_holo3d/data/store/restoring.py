@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from napari_holo3d.data.files import DATABASE_NAME, writing
 from napari_holo3d.data.store.backups import BACKUP_FOLDER, PIXEL_TABLES, PIXELS_NAME, backups_of
-from napari_holo3d.data.store.crops import stored_digest
+from napari_holo3d.data.store.crops.encoding import is_intact
 from napari_holo3d.data.store.database import explaining
 from napari_holo3d.data.store.migrations import migrate
 from napari_holo3d.errors import InputError
@@ -71,7 +71,7 @@ def _salvage(connection: sqlite3.Connection, database: Path) -> int:
     searched = connection.execute(
         "UPDATE frames SET status = 'pending' WHERE status = 'done' RETURNING frame_id"
     ).fetchall()
-    connection.create_function("digest_of", 1, stored_digest)
+    connection.create_function("is_intact", 2, is_intact)
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = OFF")
     connection.execute("PRAGMA writable_schema = ON")  # SQLite then reads a file that is cut short.
@@ -95,7 +95,7 @@ def _salvage_frame(connection: sqlite3.Connection, frame: tuple[int]) -> None:
     connection.execute("PRAGMA defer_foreign_keys = ON")
     undamaged = " AND ".join(
         f"NOT EXISTS (SELECT 1 FROM old.{crops} LEFT JOIN old.{pixels} USING (crop_id)"
-        f" WHERE {_THEIR_CROPS} AND digest IS NOT digest_of(pixels))"
+        f" WHERE {_THEIR_CROPS} AND NOT is_intact(pixels, digest))"
         for pixels, crops in PIXEL_TABLES.items()
     )
     is_whole = connection.execute(

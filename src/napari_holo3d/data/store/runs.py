@@ -161,6 +161,22 @@ class RunStore:
         )
         return table.assign(path=[self._folder / path for path in table.path])
 
+    def file_names(self, run_id: int) -> str:
+        """All of a run's paths as one text, which is quick to read and to compare."""
+        sql = "SELECT group_concat(path) FROM frames WHERE run_id = ? AND status != 'gone'"
+        return self._database.value(sql, run_id)
+
+    def search_methods(self, run_id: int) -> tuple[list[int], str]:
+        """The ids of a run's searched frames, rising, and the method that searched most of them."""
+        done = "FROM frames WHERE run_id = ? AND status = 'done'"
+        ids = json.loads(self._database.value(f"SELECT json_group_array(frame_id) {done}", run_id))
+        method = self._database.value(
+            f"SELECT substr(search_key, 0, instr(search_key || ' ', ' ')) AS method {done}"
+            " GROUP BY method ORDER BY count(*) DESC, method",
+            run_id,
+        )
+        return sorted(ids), method or ""
+
     def searched(self, run_id: int | None = None) -> pd.DataFrame:
         """The holograms that are done, with the volume searched and the `limits` that were set.
 

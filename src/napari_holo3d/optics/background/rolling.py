@@ -1,6 +1,5 @@
 """A run's own background, which follows drift through a long run in bounded memory."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,9 +14,8 @@ from napari_holo3d.optics.background.knocks import Knock
 from napari_holo3d.optics.background.median import median_background
 from napari_holo3d.optics.background.slow_objects import without_slow_objects, without_stalls
 from napari_holo3d.progress import Progress, silent
+from napari_holo3d.specs import MIN_MEDIAN_FRAMES, short_hash
 
-# With fewer frames, objects would leave their mark on the median.
-MIN_MEDIAN_FRAMES = 8
 
 _MOST_SAMPLES = 25
 _BLOCK_FRAMES = 50
@@ -117,7 +115,3 @@ def spread_over(frames: Sequence[int], most: int = _MOST_SAMPLES) -> list[int]:
     """Some from all through, so that slow objects don't stay put among them."""
     places = np.linspace(0, len(frames) - 1, min(len(frames), most))
     return [frames[round(place)] for place in places]
-
-
-def short_hash(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

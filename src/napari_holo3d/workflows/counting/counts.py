@@ -16,6 +16,7 @@ from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import Sample, Sampling
 from napari_holo3d.wording import counted, with_names
 from napari_holo3d.workflows.counting.events import (
+    COUNTED_FROM,
     classified,
     events_of,
     with_random_sample,
@@ -29,9 +30,14 @@ from napari_holo3d.workflows.counting.notes import (
 )
 from napari_holo3d.workflows.counting.profiles import cast_summary
 from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED, find_tracks
-from napari_holo3d.workflows.counting.views import Views
 from napari_holo3d.workflows.counting.volume import frame_volumes_ml, sampled_volume_ml
 from napari_holo3d.workflows.detection.run_recovery import recovery_of
+
+# Only tracking needs these, and a million rows of each are worth freeing.
+_UNCOUNTED = [
+    *("y_px", "x_px", "origin", "step", "height_px", "width_px", "place", "stuck"),
+    *("carried_y_px", "carried_x_px", "time", "interval_s", "is_followed", "is_distinct"),
+]
 
 
 @dataclass(frozen=True)
@@ -205,17 +211,19 @@ class _Counter:
         self.searched_names = {run_id: runs[run_id].name for run_id in frames.run_id.unique()}
 
         # Tracks are found in any case, since the intervals must know which objects recur.
-        found = find_tracks(project, progress)
+        found = find_tracks(project, progress, COUNTED_FROM)
         for name in ("order", "water_depth_m"):
             found[name] = found.frame_id.map(self._frames.set_index("frame_id")[name])
         self._unfollowed = set(found["sample"][~found.is_followed.astype(bool)])
         found["by_track"] = found["sample"].isin(list(filter(self._is_by_track, self._samplings)))
-        objects = found[np.where(found.by_track, found.track_id.notna(), ~found.stuck)]
+        objects = found.drop(columns=_UNCOUNTED)
+        objects = objects[np.where(found.by_track, found.track_id.notna(), ~found.stuck)]
+        found = found[["object_id", "sample", "label", "unsure", "track_id", "place", "stuck"]]
         pool = objects.by_track | (self._is_tracked & ~objects["sample"].isin(self._unfollowed))
         measured = {each: recovery_of(project, each, progress) for each in self.searched_names}
         self.recoveries = {run_id: each for run_id, each in measured.items() if each}
         objects = with_recovery(with_sizes(classified(project, objects, pool)), self.recoveries)
-        self.objects = with_random_sample(project, objects, Views.of(project, found=found))
+        self.objects = with_random_sample(project, objects, found)
 
         reasons = project.runs.skipped()
         skipped = {

@@ -6,8 +6,15 @@ import pandas as pd
 from napari_holo3d.analysis.biovolume import biovolumes_um3
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.workflows.counting.random_sample import RandomSample
-from napari_holo3d.workflows.counting.tracks import pooled
+from napari_holo3d.workflows.counting.tracks import POOLED_FROM, pooled
 from napari_holo3d.workflows.counting.views import Views
+
+COUNTED_FROM = (
+    *POOLED_FROM,
+    *("cell_count", "focus_at_limit", "unresolved"),
+    *("diameter_um", "area_um2", "length_um", "path_length_um"),
+)
+"""The columns of the object table that counting takes."""
 
 
 def events_of(objects: pd.DataFrame) -> pd.DataFrame:
@@ -31,7 +38,7 @@ def classified(project: Project, objects: pd.DataFrame, pool: pd.Series) -> pd.D
     alone = -1 - np.arange(len(objects))
     objects = objects.assign(
         label=objects.label.mask(objects.unsure),
-        event=objects.track_id.fillna(pd.Series(alone, objects.index)),
+        event=objects.track_id.fillna(pd.Series(alone, objects.index)).astype(int),
     )
     cells = {each.name: each.cells for each in project.classes}
     together = pooled(project, objects)
@@ -62,9 +69,13 @@ def with_sizes(objects: pd.DataFrame) -> pd.DataFrame:
     return objects.join(sizes.mask(is_cut).groupby(objects.event).transform("median"))
 
 
-def with_random_sample(project: Project, objects: pd.DataFrame, views: Views) -> pd.DataFrame:
+def with_random_sample(
+    project: Project, objects: pd.DataFrame, found: pd.DataFrame
+) -> pd.DataFrame:
     """Mark the events that measure the classifier, and those that need no correction."""
-    sample = RandomSample.of(project, views)
+    if not project.labels.has_drawn():
+        return objects.assign(sampled=False, settled=objects.label.notna())
+    sample = RandomSample.of(project, views := Views.of(project, found=found))
     seen = objects.object_id.map(views.with_other_views(project.predictions.trained_on()))
     unmeasurable = seen.astype(bool) | objects.prediction.isna()
     drawn = objects.event.isin(objects.event[objects.object_id.isin(sample.labelled)])

@@ -7,7 +7,7 @@ from napari_holo3d.analysis.motion.speeds import track_speeds
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED, find_tracks, pooled
+from napari_holo3d.workflows.counting.tracks import NOT_FOLLOWED, POOLED_FROM, find_tracks, pooled
 
 # A view whose depth is this many times less sure than usual would add a false climb.
 _VAGUE_DEPTH = 3
@@ -40,7 +40,8 @@ def track_table(project: Project, progress: Progress = silent) -> pd.DataFrame:
     >>> int(track_table(project).views.max())
     1
     """
-    found = find_tracks(project, progress)
+    columns = *POOLED_FROM, "frame", "pixel_um", "z_uncertainty_um", "diameter_um"
+    found = find_tracks(project, progress, columns)
     if not found.is_distinct.all():
         raise InputError(f"There is no table of tracks. {NOT_FOLLOWED}")
     views = found.dropna(subset="track_id").sort_values("order", kind="stable")

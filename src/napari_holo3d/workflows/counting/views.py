@@ -12,9 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from napari_holo3d.analysis.motion.tracking import linked_groups
+from napari_holo3d.data.store.crops import id_digests
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.workflows.counting.tracks import find_tracks
+
+_LINKED_BY = ["object_id", "run_id", "frame_id", "track_id", "cut_by_edge", "crop_digest"]
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,10 @@ class Views:
         cls, project: Project, progress: Progress = silent, found: pd.DataFrame | None = None
     ) -> Self:
         """Group a project's objects. `found` is the result of `find_tracks`, if it is at hand."""
-        objects = project.objects.set_index("object_id")
+        objects = project.select(columns=_LINKED_BY).set_index("object_id")
         found = find_tracks(project, progress) if found is None else found
-        found = found.set_index("object_id").reindex(objects.index)
-        ids, crops = project.crops.digests(objects.index.tolist()).T
+        found = found.set_index("object_id")[["track_id", "place"]].reindex(objects.index)
+        ids, crops = id_digests(objects.index), objects.crop_digest
         links = objects.assign(found=found.track_id, place=found.place, crop=crops)
         keys = ["found"], ["run_id", "place"], ["run_id", "track_id"], ["crop"]
         columns = {

@@ -1,17 +1,20 @@
 """Each run's recovery, kept in its project for as long as it fits the run's search."""
 
+from __future__ import annotations
+
 import json
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from napari_holo3d.analysis.recovery import Recovery
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
-from napari_holo3d.optics.background.rolling import short_hash
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.specs import DepthRange, DetectionLimits
-from napari_holo3d.workflows.detection.recovery import measure_recovery
-from napari_holo3d.workflows.recordings.recording import Recording
-from napari_holo3d.workflows.recordings.runs import Run, open_run
+from napari_holo3d.specs import DepthRange, DetectionLimits, short_hash
+
+if TYPE_CHECKING:
+    from napari_holo3d.workflows.recordings.recording import Recording
+    from napari_holo3d.workflows.recordings.runs import Run
 
 # Raise this when the detector's results change, so that frames are searched again.
 _METHOD = 3
@@ -28,16 +31,22 @@ def recovery_of(
     project: Project, run_id: int, progress: Progress = silent, run: Run | None = None
 ) -> Recovery | None:
     """As stored, or else measured now. None if its frames are gone, or an older detector's."""
-    done = project.runs.frames(run_id).query("status == 'done'")
-    if done.empty:
+    (ids, method), (key, stored) = (
+        project.runs.search_methods(run_id),
+        project.runs.recovery(run_id),
+    )
+    if not ids:
         return None
-    method = done.search_key.fillna("").str.partition(" ")[0].mode()[0]
-    ids, (key, stored) = sorted(done.frame_id.tolist()), project.runs.recovery(run_id)
     if key:
         old_method, count, first_ids = json.loads(key)
         is_same = (old_method, first_ids) == (method, short_hash(ids[:count]))
         if is_same and len(ids) < _GROWTH * count:
             return Recovery.from_json(stored)
+    # Counting seldom gets this far, and so need not wait for torch.
+    from napari_holo3d.workflows.detection.recovery import measure_recovery
+    from napari_holo3d.workflows.recordings.runs import open_run
+
+    done = project.runs.frames(run_id).query("status == 'done'")
     try:
         run = run or open_run(project, run_id, progress)
         search = project.runs.searched(run_id).set_index("frame_id")

@@ -10,9 +10,8 @@ from scipy.spatial import KDTree
 
 from napari_holo3d.errors import Note, UnreadableFrameError
 from napari_holo3d.objects.detection import detect_objects
-from napari_holo3d.optics.background.rolling import MIN_MEDIAN_FRAMES
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
-from napari_holo3d.specs import CROP_LIMITS_PX, DepthRange, DetectionLimits
+from napari_holo3d.specs import CROP_LIMITS_PX, MIN_MEDIAN_FRAMES, DepthRange, DetectionLimits
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.recordings.recording import Recording
 

@@ -22,11 +22,12 @@ class ObjectTable(Export):
 
     def write(self, project: Project, path: Path, overwrite: bool, progress: Progress) -> int:
         from napari_holo3d.data.exchange.tables import write_csv
-        from napari_holo3d.workflows.counting.tracks import pooled
+        from napari_holo3d.workflows.counting.tracks import POOLED_FROM, pooled
 
         table = project.objects
         if project.is_tracked:
-            together = pooled(project, table.assign(label=table.label.mask(table.unsure)))
+            views = project.select(columns=POOLED_FROM)
+            together = pooled(project, views.assign(label=views.label.mask(views.unsure)))
             table["track_class"] = together.label.fillna(together.prediction).where(
                 table.track_id.notna()
             )

@@ -10,8 +10,7 @@ from pathlib import Path
 from napari_holo3d.data.formats import contents_of, is_image_file
 from napari_holo3d.data.frames import Frames, FrameSource, natural_order
 from napari_holo3d.errors import UnreadableFrameError
-from napari_holo3d.optics.background.rolling import MIN_MEDIAN_FRAMES
-from napari_holo3d.specs import RunSettings, geometry_class
+from napari_holo3d.specs import MIN_MEDIAN_FRAMES, RunSettings, geometry_class
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
 from napari_holo3d.workflows.recordings.recording import background_files
 

@@ -24,17 +24,11 @@ from napari_holo3d.optics.background.normalisation import (
     is_subtracted,
     normalise_field,
 )
-from napari_holo3d.optics.background.rolling import (
-    MIN_MEDIAN_FRAMES,
-    RunBackground,
-    Windows,
-    short_hash,
-    spread_over,
-)
+from napari_holo3d.optics.background.rolling import RunBackground, Windows, spread_over
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
 from napari_holo3d.optics.reconstruction.scattered_field import ScatteredField
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.specs import Calibration, DepthRange, RunSettings
+from napari_holo3d.specs import MIN_MEDIAN_FRAMES, Calibration, DepthRange, RunSettings, short_hash
 
 _LEVEL_SAMPLES = 9
 

@@ -11,8 +11,7 @@ from typing import Any
 from napari_holo3d.analysis.biovolume import SHAPES
 from napari_holo3d.analysis.experiment import MEASURES
 from napari_holo3d.data.store.project import Project
-from napari_holo3d.optics.background.rolling import MIN_MEDIAN_FRAMES
-from napari_holo3d.specs import DetectionLimits
+from napari_holo3d.specs import MIN_MEDIAN_FRAMES, DetectionLimits
 from napari_holo3d.wording import counted, listed
 from napari_holo3d.workflows.counting.counts import Counts
 

@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from napari_holo3d.analysis.charts import CHARTS, Chart
-from napari_holo3d.analysis.classifier_figures import confusion_matrix
 from napari_holo3d.analysis.concentrations import significant_figures
 from napari_holo3d.analysis.experiment import MEASURES
-from napari_holo3d.analysis.scores import Scores
 from napari_holo3d.data.exchange.tables import write_csv
 from napari_holo3d.data.files import check_output_folder, write_text, writing_folder
 from napari_holo3d.data.frames import PathLike
@@ -133,6 +131,10 @@ def _accuracy(counts: Counts) -> tuple[str, Chart | None]:
     drawn = counts.objects[counts.objects.sampled].drop_duplicates("event")
     if drawn.empty:
         return "", None
+    # These load scikit-learn, which takes a second.
+    from napari_holo3d.analysis.classifier_figures import confusion_matrix
+    from napari_holo3d.analysis.scores import Scores
+
     names = pd.Index([each.name for each in counts.experiment.classes])
     labels, predictions = names.get_indexer(drawn.label), names.get_indexer(drawn.prediction)
     scores = Scores(tuple(names), labels, np.eye(len(names))[predictions])

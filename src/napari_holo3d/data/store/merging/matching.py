@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from napari_holo3d.data.store.placements import LEAST_RADIUS_PX
 
@@ -18,6 +17,8 @@ _APART = 1e6
 
 def matched(own: Sequence[Row], other: Sequence[Row]) -> dict[int, int]:
     """From places in `other` to those in `own`, by where each object is or was first found."""
+    from scipy.optimize import linear_sum_assignment  # Opening a project need not wait for it.
+
     if not own or not other:
         return {}
     offsets = _places(other)[:, None, :, None] - _places(own)[None, :, None, :]

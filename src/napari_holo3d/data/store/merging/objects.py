@@ -122,7 +122,9 @@ class ObjectMerge:
 
     def _place_and_crop(self, other: Row) -> Row:
         crop = self._other_crops.of(other["object_id"])
-        crop_id = self._crops.add(replace(crop, image=fitted(crop.image, self._crop_px)))
+        if len(crop.image[0]) != self._crop_px:
+            crop = replace(crop, image=fitted(crop.image, self._crop_px), stored=None)
+        crop_id = self._crops.add(crop)
         names = [*PLACE_COLUMNS, "pixel_um", *(name for name in other if name.startswith(PREFIX))]
         return {name: other[name] for name in names} | {"crop_id": crop_id}
 

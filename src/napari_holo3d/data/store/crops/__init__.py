@@ -1,22 +1,27 @@
 """Each object's focused crop, kept in the project so that labels outlive the raw frames."""
 
-import hashlib
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_holo3d.data.store.crops.encoding import (
+    STORED_TYPE,
+    compact,
+    decoded,
+    decoded_lines,
+    digest_of,
+    encoded_lines,
+    exact,
+)
 from napari_holo3d.data.store.database import IN_LIST, Database, as_list
 from napari_holo3d.data.store.measured import measurement_columns
 from napari_holo3d.data.store.runs import RunStore
 from napari_holo3d.errors import InputError, UnknownContrastError
 from napari_holo3d.specs import Optics, RunSettings
 
-_STORED_TYPE = np.dtype("<f2")
-_POINT_TYPE = np.dtype("<f4")
 _BATCH_BYTES = 2**24
 
 
@@ -29,6 +34,7 @@ class Crop:
     image : `(2, crop_px, crop_px)`, as classifiers take it.
     clean : `(2, side, side)`, without the twin image. Read it as `clean_image`.
     outline : closed lines, each `(K, 2)`: rows and columns from pixel `side // 2` of either image.
+    stored : the bytes of `image` and `clean`, where it has been encoded, so that it is only once.
     """
 
     image: NDArray[np.floating]
@@ -37,6 +43,15 @@ class Crop:
     pixel_um: float | None = None
     clean: NDArray[np.floating] | None = None
     outline: Sequence[NDArray[np.float32]] = ()
+    stored: tuple[bytes, bytes | None] | None = field(default=None, repr=False, compare=False)
+
+    def encoded(self) -> tuple[bytes, bytes | None]:
+        """What the detector cut is stored compactly, and what came from elsewhere exactly."""
+        if self.stored:
+            return self.stored
+        if self.clean is None:
+            return exact(self.image), None
+        return compact(self.image), compact(self.clean)
 
     @property
     def clean_image(self) -> NDArray[np.floating]:
@@ -62,7 +77,12 @@ class CropBatch:
 
 def crop_digest(image: NDArray[np.floating]) -> int:
     """64 bits that recognise the same crop in any project."""
-    return stored_digest(_encoded(image))
+    return digest_of(exact(image))
+
+
+def id_digests(object_ids: Iterable[str]) -> NDArray[np.int64]:
+    """64 bits that recognise each object by its id."""
+    return np.array([digest_of(each.encode()) for each in object_ids], np.int64)
 
 
 def fitted(image: NDArray[np.floating], side: int) -> NDArray[np.floating]:
@@ -96,21 +116,20 @@ class CropStore:
             raise InputError(
                 f"This project's crops are shaped {self._shape}, not {crop.image.shape}."
             )
+        plain, clean = crop.encoded()
         with self._database.transaction():
             row = {
                 "settings_id": self._runs.settings_id(crop.settings),
                 "pixel_um": crop.optics.pixel_um,
                 "contrast_known": crop.contrast_known,
-                "digest": crop_digest(crop.image),
+                # An export has the decoded values, and must be known by them when it comes back.
+                "digest": crop_digest(decoded(plain)),
             }
             crop_id = self._database.insert("crops", row)
-            pixels = _encoded(crop.image)
-            self._database.insert("crop_pixels", {"crop_id": crop_id, "pixels": pixels})
-            if crop.clean is not None:
-                self._add_outline(
-                    crop_id, crop.outline, stored_digest(pixels := _encoded(crop.clean))
-                )
-                self._database.insert("clean_pixels", {"crop_id": crop_id, "pixels": pixels})
+            self._database.insert("crop_pixels", {"crop_id": crop_id, "pixels": plain})
+            if clean is not None:
+                self._add_outline(crop_id, crop.outline, digest_of(clean))
+                self._database.insert("clean_pixels", {"crop_id": crop_id, "pixels": clean})
             elif crop.outline:
                 self._add_outline(crop_id, crop.outline)
         return crop_id
@@ -148,12 +167,13 @@ class CropStore:
             raise InputError(f"The project has no object {object_id!r}.")
         pixels, settings, known, pixel_um, clean, outline = rows[0]
         return Crop(
-            self._decoded(pixels)[0].astype(np.float32),
+            decoded(pixels).astype(np.float32),
             RunSettings.from_json(settings),
             bool(known),
             pixel_um,
-            None if clean is None else _decoded_square(clean),
-            _decoded_lines(outline or b""),
+            None if clean is None else decoded(clean).astype(np.float32),
+            decoded_lines(outline or b""),
+            (pixels, clean),
         )
 
     def unmeasured(self) -> list[str]:
@@ -180,9 +200,14 @@ class CropStore:
             " WHERE frame_id = ? AND NOT deleted",
             frame_id,
         )
-        middles = np.round([row[:2] for row in rows]).astype(np.float32).reshape(-1, 2)
-        counts = [len(row[2]) // (2 * _POINT_TYPE.itemsize) for row in rows]
-        return _points(b"".join(row[2] for row in rows)) + middles.repeat(counts, axis=0)
+        gap = np.full((1, 2), np.nan)
+        parts = [
+            part
+            for *middle, outline in rows
+            for line in decoded_lines(outline)
+            for part in (line + np.round(middle), gap)
+        ]
+        return np.vstack([gap[:0], *parts], dtype=np.float32)
 
     def digests(self, object_ids: Sequence[str]) -> NDArray[np.int64]:
         """`(N, 2)`: what recognises each object anywhere, by its id and by its crop."""
@@ -193,8 +218,7 @@ class CropStore:
                 as_list(object_ids),
             )
         )
-        pairs = [(stored_digest(object_id.encode()), crops[object_id]) for object_id in object_ids]
-        return np.array(pairs, np.int64).reshape(-1, 2)
+        return np.c_[id_digests(object_ids), np.array([crops[key] for key in object_ids], np.int64)]
 
     def check_contrast(self, object_ids: Sequence[str]) -> None:
         """Refuse crops whose phase is not known."""
@@ -208,7 +232,7 @@ class CropStore:
     def batches(self, object_ids: Sequence[str]) -> Iterator[CropBatch]:
         """Crops for a network, in the order given, read in pieces that never hold up a label."""
         self.check_contrast(object_ids)
-        step = max(1, _BATCH_BYTES // (_STORED_TYPE.itemsize * int(np.prod(self._shape))))
+        step = max(1, _BATCH_BYTES // (STORED_TYPE.itemsize * int(np.prod(self._shape))))
         for start in range(0, len(object_ids), step):
             rows = self._database.execute(
                 "SELECT s.json, crops.pixel_um, object_id, crop_id, pixels"
@@ -223,7 +247,7 @@ class CropStore:
             rows.sort(key=lambda row: place[row[2]])
             for (settings, pixel_um), group in groupby(rows, key=lambda row: row[:2]):
                 _, _, ids, crop_ids, pixels = zip(*group, strict=True)
-                images = self._decoded(bytearray().join(pixels))
+                images = np.stack(list(map(decoded, pixels)))
                 optics = replace(RunSettings.from_json(settings).optics, pixel_um=pixel_um)
                 yield CropBatch(list(ids), list(crop_ids), images, optics)
 
@@ -231,35 +255,4 @@ class CropStore:
         self, crop_id: int, lines: Sequence[NDArray[np.float32]], clean_digest: int = 0
     ) -> None:
         sql = "INSERT OR REPLACE INTO clean_crops (crop_id, digest, outline) VALUES (?, ?, ?)"
-        self._database.execute(sql, crop_id, clean_digest, _encoded_lines(lines))
-
-    def _decoded(self, pixels: bytes | bytearray) -> NDArray[np.float16]:
-        return np.frombuffer(pixels, _STORED_TYPE).reshape(-1, *self._shape)
-
-
-def _encoded(image: NDArray[np.floating]) -> bytes:
-    return image.astype(_STORED_TYPE).tobytes()
-
-
-def _decoded_square(pixels: bytes) -> NDArray[np.float32]:
-    values = np.frombuffer(pixels, _STORED_TYPE).astype(np.float32)
-    return values.reshape(2, math.isqrt(len(values) // 2), -1)
-
-
-def _encoded_lines(lines: Sequence[NDArray[np.float32]]) -> bytes:
-    return b"".join(np.vstack([line, [np.nan] * 2]).astype(_POINT_TYPE).tobytes() for line in lines)
-
-
-def _decoded_lines(stored: bytes) -> list[NDArray[np.float32]]:
-    points = _points(stored)
-    ends = np.flatnonzero(np.isnan(points[:, 0]))
-    return [line[:-1].copy() for line in np.split(points, ends + 1)[:-1]]
-
-
-def _points(stored: bytes) -> NDArray[np.float32]:
-    return np.frombuffer(stored, _POINT_TYPE).reshape(-1, 2)
-
-
-def stored_digest(content: bytes) -> int:
-    """Of a crop's pixels as they are stored, or of an id."""
-    return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
+        self._database.execute(sql, crop_id, clean_digest, encoded_lines(lines))
