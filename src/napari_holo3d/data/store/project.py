@@ -9,10 +9,10 @@ from typing import Self
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from napari_holo3d.data.cache import Cache
 from napari_holo3d.data.files import DATABASE_NAME, check_output
 from napari_holo3d.data.frames import PathLike
 from napari_holo3d.data.store.backups import backups_of
-from napari_holo3d.data.store.cache import Cache
 from napari_holo3d.data.store.classes import ClassStore
 from napari_holo3d.data.store.crops import CropStore
 from napari_holo3d.data.store.database import Database

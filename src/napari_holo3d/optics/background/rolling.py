@@ -16,7 +16,6 @@ from napari_holo3d.optics.background.slow_objects import without_slow_objects, w
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import MIN_MEDIAN_FRAMES, short_hash
 
-
 _MOST_SAMPLES = 25
 _BLOCK_FRAMES = 50
 _WINDOW_FRAMES = 2 * _BLOCK_FRAMES

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from napari_holo3d.analysis.motion.flow import POINT, Chamber
 from napari_holo3d.analysis.motion.tracking import track
-from napari_holo3d.data.store.cache import Arrays, key_of
+from napari_holo3d.data.cache import Arrays, key_of
 from napari_holo3d.data.store.project import Project
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.wording import counted, listed
