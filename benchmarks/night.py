@@ -22,7 +22,7 @@ from napari_holo3d import Optics, Project, RunSettings, load_model, open_frames,
 from napari_holo3d.data.store.crops.encoding import _HEADER
 from napari_holo3d.specs import short_hash
 
-SHARED = Path(__file__).parents[2] / "shared"
+SHARED = Path(__file__).resolve().parents[2] / "shared"
 OPTICS, SEARCHED, EACH_FRAME, VIEWS, LABELS = Optics(0.65, 0.5, 1.333), 16, 10, 4, 1000
 HEIGHT, WIDTH = 768, 1024
 
