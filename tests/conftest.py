@@ -12,6 +12,19 @@ settings.load_profile("quick")
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Windows on one screen would take the keyboard from each other, so one process has them all.
+
+    The other tests stay with their file, or with the doctests, whose fixtures they share.
+    """
+    tests = Path(__file__).parent
+    for item in items:
+        group = item.path.stem if item.path.is_relative_to(tests) else "doctests"
+        is_gui = item.path.is_relative_to(tests / "gui")
+        item.add_marker(pytest.mark.xdist_group("screen" if is_gui else group))
+
+
 @pytest.fixture(scope="session")
 def optics():
     return Optics(wavelength_um=0.65, pixel_um=0.5, medium_index=1.333)
