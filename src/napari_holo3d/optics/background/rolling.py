@@ -17,6 +17,7 @@ from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import MIN_MEDIAN_FRAMES, short_hash
 
 _MOST_SAMPLES = 25
+_KEPT = 3
 _BLOCK_FRAMES = 50
 _WINDOW_FRAMES = 2 * _BLOCK_FRAMES
 
@@ -72,12 +73,22 @@ class RunBackground:
     def __init__(self, read: Callable[[int], torch.Tensor | None], windows: Windows) -> None:
         self._read, self._windows = read, windows
         self._progress: Progress = silent
-        self._of_window = lru_cache(maxsize=3)(self._estimate)
+        self._latest: dict[range, tuple[list[torch.Tensor], Knock | None]] = {}
+
+    def grown(
+        self, read: Callable[[int], torch.Tensor | None], windows: Windows
+    ) -> "RunBackground":
+        """That of the same run with more holograms at its end, which keeps what is worked out."""
+        grown = RunBackground(read, windows)
+        grown._latest = self._latest.copy()
+        return grown
 
     def at(self, index: int, progress: Progress = silent) -> torch.Tensor | None:
         """None where too few holograms are raw and of one size."""
         self._progress = progress
-        backgrounds, knock = self._of_window(self._windows.of(index))
+        window = self._windows.of(index)
+        backgrounds, knock = self._latest.pop(window, None) or self._estimate(window)
+        self._latest = dict([*self._latest.items(), (window, (backgrounds, knock))][-_KEPT:])
         with suppress(UnreadableFrameError):
             if knock and (hologram := self._read(index)) is not None and knock.preceded(hologram):
                 return backgrounds[1]

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -102,6 +103,7 @@ class Recording:
         self.frames, self.settings = frames, settings
         self._calibration = Calibration(cache(_median_image))
         self.frames_each = settings.geometry.frames_each(len(frames))
+        self._first_length = len(frames)
         self._lock = threading.Lock()
         self._latest: tuple[int, Refocuser] | None = None
         self._background_lock = threading.Lock()
@@ -130,6 +132,38 @@ class Recording:
     def notes(self) -> list[str]:
         """What was found out about the geometry, for the user to check."""
         return self.settings.geometry.notes(self._calibration)
+
+    def grown(self, later: IdentifiedFrames, progress: Progress = silent) -> "Recording":
+        """The recording with more frames at its end, at little cost for those that it had.
+
+        Parameters
+        ----------
+        later : IdentifiedFrames
+            They follow its own, which must be identified too.
+        progress : Progress, optional
+            Called as the work goes on. It may raise `Cancelled`.
+
+        Returns
+        -------
+        Recording
+        """
+        assert isinstance(self.frames, IdentifiedFrames)
+        frames = IdentifiedFrames(self.frames.identities | later.identities)
+        # What was judged from a few frames, such as their usual light, is judged again.
+        is_outgrown = len(frames) >= 2 * self._first_length or (self._windows and not self._own)
+        if is_outgrown or self.settings.geometry.has_steps:
+            return Recording(frames, self.settings, progress)
+        with self._background_lock:
+            grown = copy(self)
+            grown.frames, grown._latest = frames, None
+            grown._lock, grown._background_lock = threading.Lock(), threading.Lock()
+            grown._files = self._files + [each.path for each in later.sources]
+            grown._is_mixed = not self._background_files.issuperset(grown._files)
+            grown._hologram_digests = self._hologram_digests + grown._digests_from(len(self))
+            if self._own:
+                grown._windows = Windows(grown._hologram_digests)
+                grown._own = self._own.grown(grown._raw_hologram, grown._windows)
+        return grown
 
     def view(self, index: int) -> Refocuser:
         """One hologram's refocuser. The latest is kept, so asking again costs nothing.
@@ -351,11 +385,15 @@ class Recording:
 
     @cached_property
     def _hologram_digests(self) -> list[str]:
+        return self._digests_from(0)
+
+    def _digests_from(self, first: int) -> list[str]:
         """One for each hologram. Frames that are not identified get a block every 50."""
+        indices = range(first, len(self))
         if not isinstance(self.frames, IdentifiedFrames):
-            return [f"{(index + 25) % 50:02} {index}" for index in range(len(self))]
+            return [f"{(index + 25) % 50:02} {index}" for index in indices]
         digests, each = self.frames.digests, self.frames_each
-        return [short_hash(digests[at * each : (at + 1) * each]) for at in range(len(self))]
+        return [short_hash(digests[at * each : (at + 1) * each]) for at in indices]
 
     @cached_property
     def _usual_levels(self) -> dict[str, float]:
