@@ -60,6 +60,12 @@ class IdentifiedFrames(Frames):
             )
         return pixels
 
+    def unstamped(self) -> list[FrameSource]:
+        """Those whose files were too new for a stamp to vouch for them."""
+        return [
+            source for source, each in self.identities.items() if each.digest and not each.stamp
+        ]
+
     def only(self, sources: Iterable[FrameSource]) -> "IdentifiedFrames":
         return IdentifiedFrames({source: self.identities[source] for source in sources})
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from napari_holo3d.data.formats import Contents, open_images, reading
+from napari_holo3d.data.formats import Contents, contents_of, open_images, reading
 from napari_holo3d.data.formats.channels import hologram_channel, lit_channel, sample_of
 from napari_holo3d.data.formats.names import channel_of, series_of
 from napari_holo3d.data.formats.thumbnails import is_smaller, is_thumbnail
@@ -39,6 +39,12 @@ def frame_files(files: Mapping[Path, Contents]) -> list[Path]:
             "save each position in a file or a folder of its own."
         )
     return kept
+
+
+def kind_of(path: Path) -> tuple[object, ...]:
+    """All that `frame_files` tells a folder's files apart by, so those of a kind fare alike."""
+    contents = contents_of(path)
+    return series_of(path.name), channel_of(path.stem), contents.channel, contents.positions
 
 
 def _without_thumbnails(files: list[Path], first_frame: Callable[[Path], Any]) -> list[Path]:

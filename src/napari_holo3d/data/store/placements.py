@@ -86,6 +86,12 @@ class PlacementStore:
         sql = f"SELECT frame_id FROM objects WHERE object_id {IN_LIST}"
         return [frame_id for (frame_id,) in self._database.execute(sql, as_list(object_ids))]
 
+    def cut_since(self, crop_id: int) -> tuple[list[str], int]:
+        """The objects whose crops are newer than this one, and the newest crop's id."""
+        sql = "SELECT object_id, crop_id FROM objects WHERE crop_id > ? ORDER BY crop_id"
+        rows = self._database.execute(sql, crop_id)
+        return [object_id for object_id, _ in rows], rows[-1][1] if rows else crop_id
+
     def count(self, frame_ids: Iterable[int]) -> tuple[int, int]:
         """The objects in these frames, and how many of them are focused at an end of the range."""
         return self._database.execute(

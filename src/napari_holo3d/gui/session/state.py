@@ -11,7 +11,7 @@ from napari_holo3d.data.store.project import Project
 from napari_holo3d.errors import InputError
 from napari_holo3d.gui.jobs import Jobs
 from napari_holo3d.specs import DepthRange, ObjectClass
-from napari_holo3d.workflows.recordings.runs import Run, open_run
+from napari_holo3d.workflows.recordings.runs import Run, grown_run
 
 
 class State:
@@ -194,6 +194,6 @@ class State:
 
 
 def _grown(run: Run) -> Run | None:
-    """The run afresh, if the project now holds more of its holograms."""
-    holograms = len(run.project.runs.frames(run.run_id)) // run.recording.frames_each
-    return open_run(run.project, run.run_id) if holograms > len(run.frame_ids) else None
+    """The run as it now is, if the project now holds more of its holograms."""
+    holograms = run.project.runs.get(run.run_id).frame_count // run.recording.frames_each
+    return grown_run(run) if holograms > len(run.frame_ids) else None

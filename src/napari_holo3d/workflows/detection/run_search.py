@@ -187,22 +187,24 @@ def _detect(
     growing: bool,
 ) -> DetectionSummary:
     project, summary = run.project, DetectionSummary(notes=run.recording.notes)
-    frames = project.runs.frames(run.run_id).set_index("frame_id").reindex(run.frame_ids)
+    wanted = list(range(len(run.frame_ids)) if indices is None else dict.fromkeys(indices))
+    ids = [run.frame_ids[index] for index in wanted]
+    frames = project.runs.frames(run.run_id, ids).set_index("frame_id").reindex(ids)
     record = project.runs.get(run.run_id)
     if frames.status.isna().any() or record.settings != run.recording.settings:
         raise InputError(
             "Another program has changed this run's frames or settings: open it again."
         )
     _leave_changed_holograms(run)
-    is_copy = (frames.status == "copy").tolist()
-    wanted = [at for at in (range(len(frames)) if indices is None else indices) if not is_copy[at]]
+    frames = frames.set_axis(wanted).query("status != 'copy'")
+    wanted = frames.index.tolist()
     for index in filter(run.recording.is_background, wanted):
         with project.transaction():
             project.placements.replace_detections(run.frame_ids[index], [])
             project.runs.mark_background(run.frame_ids[index])
     wanted = list(filterfalse(run.recording.is_background, wanted))
     method = search_method(run.recording, z_range, record.limits)
-    keys = _search_keys(run, method, frames.iloc[wanted], wanted, growing)
+    keys = _search_keys(run, method, frames[frames.index.isin(wanted)], growing)
     summary.already_done, contrast_known = len(wanted) - len(keys), True
 
     def show(*_: object) -> None:
@@ -240,7 +242,7 @@ def _detect(
                 action="widen_range",
             )
         )
-    if summary.searched and not summary.skipped and is_lossy_video(frames.path.iloc[max(keys)]):
+    if summary.searched and not summary.skipped and is_lossy_video(frames.path[max(keys)]):
         summary.notes.append(
             "This video's codec usually compresses with loss, and its artefacts can be counted as "
             "objects: record with a lossless one, such as FFV1."
@@ -248,7 +250,7 @@ def _detect(
     if not contrast_known:
         summary.notes.append(UnknownContrastError().note)
     # One frame of a longer run is only a trial, and should be quick.
-    if len(wanted) > 1 or len(frames) == 1:
+    if len(wanted) > 1 or len(run.frame_ids) == 1:
         recovery = recovery_of(project, run.run_id, progress, run)
         summary.notes += [recovery.fault] if recovery and recovery.fault else []
     if len(wanted) > 1 or not summary.objects:
@@ -275,12 +277,12 @@ def _leave_changed_holograms(run: Run) -> None:
                 run.project.runs.mark_pending(frame_id)
 
 
-def _search_keys(
-    run: Run, method: str, frames: pd.DataFrame, indices: list[int], growing: bool
-) -> dict[int, str]:
+def _search_keys(run: Run, method: str, frames: pd.DataFrame, growing: bool) -> dict[int, str]:
     """Of the frames that need searching: how they are searched, and against which background."""
     recording, keys = run.recording, {}
-    for index, path, old in zip(indices, frames.path, frames.search_key.fillna(""), strict=True):
+    for index, path, old in zip(
+        frames.index, frames.path, frames.search_key.fillna(""), strict=True
+    ):
         search = f"{method} {recording.steps_key(index)} "
         key = search + recording.background_key(index)
         # One that was searched before there was any median has counted the dust.

@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from napari_holo3d.data.arrivals import Arrivals
 from napari_holo3d.data.formats import is_image_file
-from napari_holo3d.data.frames import natural_order, open_frames
-from napari_holo3d.data.identity import stamp_of
 from napari_holo3d.data.store.project import Project, locked
 from napari_holo3d.errors import Cancelled, InputError, UnreadableFrameError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
+from napari_holo3d.workflows.detection.growing import GrowingRun
 from napari_holo3d.workflows.detection.run_search import DetectionSummary, detect_run
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
-from napari_holo3d.workflows.recordings.runs import Run, add_to_run, open_run
+from napari_holo3d.workflows.recordings.runs import Run, open_run
+
+WAITING = "Waiting for frames"
 
 _POLL_S, _TICK_S = 1.0, 0.1
 
@@ -74,40 +76,27 @@ def watch_folder(
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder, so it can't be watched: give the camera's.")
-    z_range, run_id = DepthRange.of(z_range_um), None
-    given = GivenSettings.of(settings, limits)
-    stamps: dict[Path, object] = {}
-    taken: dict[Path, object] = {}
-    changed_at = time.monotonic()
+    z_range, arrivals = DepthRange.of(z_range_um), Arrivals(folder)
+    growing = GrowingRun(project, GivenSettings.of(settings, limits), z_range, progress, tell)
 
-    def search(paths: Iterable[Path]) -> None:
-        nonlocal run_id, given
+    def search(take: Callable[[], Run | None]) -> None:
         # Files may be unreadable as yet, or cleared away since they were listed.
         with suppress(UnreadableFrameError), locked(project.folder, progress):
-            if present := natural_order(filter(Path.exists, paths)):
-                frames = open_frames(present)
-                if taken_in := add_to_run(project, frames, given, z_range, progress, tell, True):
-                    # From here on, the run's stored settings hold, whoever changes them.
-                    run_id, given = taken_in.run_id, GivenSettings(check=given.check)
-                    run = open_run(project, run_id, progress)
-                    detect_run(run, z_range, progress=progress, growing=True)
-                    on_search(run)
+            if run := take():
+                on_search(run)
 
+    changed_at = time.monotonic()
     with suppress(Cancelled):
         while time.monotonic() - changed_at < idle_s:
-            before = stamps
-            stamps = {path: stamp_of(path) for path in filter(is_image_file, folder.iterdir())}
-            steady = {path: stamp for path, stamp in stamps.items() if stamp == before.get(path)}
-            if not steady.items() <= taken.items():
-                search(steady)
-                taken, changed_at = steady, time.monotonic()
-            if not stamps.items() <= before.items():
+            if new := arrivals.look():
+                search(lambda: growing.take_later(new) or growing.take_all(arrivals.taken()))
+            if new or arrivals.is_stirring:
                 changed_at = time.monotonic()
             for _ in range(round(_POLL_S / _TICK_S)):
-                progress(len(taken), len(taken), "Waiting for frames")
+                progress(len(arrivals), len(arrivals), WAITING)
                 time.sleep(_TICK_S)
-    search(filter(is_image_file, folder.iterdir()))
-    if run_id is None:
+    search(lambda: growing.take_all(filter(is_image_file, folder.iterdir())))
+    if (run_id := growing.run_id) is None:
         raise InputError(
             f"No frame that can be read came into {folder}: check the camera's folder."
         )

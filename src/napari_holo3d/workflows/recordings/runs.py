@@ -12,9 +12,9 @@ import tifffile
 from napari_holo3d.data.files import writing
 from napari_holo3d.data.formats import Images
 from napari_holo3d.data.frames import Frames, open_frames
-from napari_holo3d.data.store.frame_index import Match
 from napari_holo3d.data.store.placements import Placement
 from napari_holo3d.data.store.project import Project, locked
+from napari_holo3d.data.store.runs.frame_index import Match
 from napari_holo3d.errors import InputError, UnreadableFrameError
 from napari_holo3d.progress import Progress, silent
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings, geometry_class
@@ -229,9 +229,39 @@ def open_run(project: Project, run_id: int, progress: Progress = silent) -> Run:
     >>> run.recording.view(0).field(250).shape
     (256, 256)
     """
-    frames, table = project.runs.index.frames_of(run_id), project.runs.frames(run_id)
+    frames, ids = project.runs.index.frames_of(run_id), project.runs.index.ids_of(run_id)
     recording = Recording(frames, project.runs.get(run_id).settings, progress)
-    return Run(project, run_id, recording, table.frame_id.tolist()[:: recording.frames_each])
+    return Run(project, run_id, recording, ids[:: recording.frames_each])
+
+
+def grown_run(run: Run, progress: Progress = silent) -> Run:
+    """A run as its project now holds it. Frames that came at its end are all that it reads.
+
+    Parameters
+    ----------
+    run : Run
+        From `open_run`. It stays as it is.
+    progress : Progress, optional
+        Called as the work goes on. It may raise `Cancelled`.
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> len(grown_run(open_run(project, 1)).frame_ids)
+    8
+    """
+    runs, old, known = run.project.runs, run.recording, len(run.recording.frames)
+    ids = runs.index.ids_of(run.run_id)
+    end = runs.index.frames_of(run.run_id, ids[known - 1 :])
+    is_same = ids[: known : old.frames_each] == run.frame_ids
+    is_in_place = isinstance(old.frames, Frames) and end.sources[:1] == old.frames.sources[-1:]
+    if not (is_same and is_in_place and runs.get(run.run_id).settings == old.settings):
+        return open_run(run.project, run.run_id, progress)
+    recording = old.grown(end[1:], progress) if len(end) > 1 else old
+    return Run(run.project, run.run_id, recording, ids[:: recording.frames_each])
 
 
 def _register(

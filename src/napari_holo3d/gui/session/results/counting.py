@@ -15,6 +15,8 @@ from napari_holo3d.specs import Sampling
 from napari_holo3d.workflows.counting.counts import Counts, count_project
 from napari_holo3d.workflows.counting.tracks import track_project
 
+_TRACKED = ("track_id", "frame_id", "y_px", "x_px")
+
 
 class Results:
     """The Results step. `counts` go as soon as an edit could have changed them."""
@@ -42,7 +44,10 @@ class Results:
 
             self._jobs.start(
                 "Tracking",
-                lambda progress: (track_project(project, progress), project.objects),
+                lambda progress: (
+                    track_project(project, progress),
+                    project.select(columns=_TRACKED),
+                ),
                 done,
                 self._state.refresh,
             )

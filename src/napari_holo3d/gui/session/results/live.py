@@ -56,6 +56,7 @@ class Live:
                     model,
                     lambda each: jobs.post(partial(self._take, each)),
                     stoppable,
+                    lambda grown: jobs.post(partial(state.show_newest, grown)),
                 )
 
             if jobs.start("Following the folder", work, lambda _: None, state.refresh):
@@ -72,7 +73,6 @@ class Live:
             self.history.append(
                 (update.counts.frames, total.per_ml, total.per_ml_low, total.per_ml_high)
             )
-        self._state.show_newest(update.run)
         self.changed.emit()
 
     def _forget(self) -> None:

@@ -64,8 +64,16 @@ class Match:
         return {old: new for old, new in pairs if old != new}
 
 
+def of_run(run_id: int, frame_ids: Iterable[int] | None) -> tuple[str, list[Any]]:
+    """A condition on frames, with its parameters: a run's, or those of them with these ids."""
+    if frame_ids is None:
+        return "run_id = ?", [run_id]
+    # The plus keeps SQLite from going through the whole run for a few.
+    return f"+run_id = ? AND frame_id {IN_LIST}", [run_id, as_list(frame_ids)]
+
+
 class FrameIndex:
-    """`Project.runs.index`. Only `apply`, `relocate` and `retire` write."""
+    """`Project.runs.index`. Only `apply`, `append`, `relocate` and `retire` write."""
 
     def __init__(self, database: Database) -> None:
         self._database, self._folder = database, database.path.parent
@@ -77,9 +85,50 @@ class FrameIndex:
         paths = as_list({self.stored_path(source.path) for source in frames.sources})
         return identify(frames.sources, self._identities(f"path {IN_LIST}", paths), progress)
 
-    def frames_of(self, run_id: int) -> IdentifiedFrames:
-        """A run's frames in order, as the project last saw them."""
-        return IdentifiedFrames(self._identities("run_id = ?", run_id))
+    def frames_of(self, run_id: int, frame_ids: Iterable[int] | None = None) -> IdentifiedFrames:
+        """A run's frames in order, or some of them, as the project last saw them."""
+        condition, parameters = of_run(run_id, frame_ids)
+        return IdentifiedFrames(self._identities(condition, *parameters))
+
+    def ids_of(self, run_id: int) -> list[int]:
+        """The ids of a run's frames, in order."""
+        sql = f"SELECT frame_id FROM frames WHERE run_id = ? AND {_PRESENT} ORDER BY number"
+        return [frame_id for (frame_id,) in self._database.execute(sql, run_id)]
+
+    def append(self, run_id: int, frames: IdentifiedFrames) -> bool:
+        """Add frames after a run's last, without looking at the others.
+
+        Frames that the run has already only get their stamps. It adds nothing, and gives False,
+        if any needs `match`: one that has changed, moved, been copied or is out of order.
+        """
+        database = self._database
+        paths = as_list({self.stored_path(source.path) for source in frames.sources})
+        with database.transaction():
+            stored = {
+                row.source: row for row in self._rows(f"{_PRESENT} AND path {IN_LIST}", paths)
+            }
+            new = frames.only(source for source in frames.sources if source not in stored)
+            held = {(run_id, source, each.digest) for source, each in frames.identities.items()}
+            ends = database.execute(
+                f"SELECT path, number FROM frames INDEXED BY frames_by_number WHERE {_PRESENT}"
+                " AND run_id = ? ORDER BY number DESC LIMIT 1",
+                run_id,
+            )
+            if not ends or any((r.run_id, r.source, r.digest) not in held for r in stored.values()):
+                return False
+            last, number = ends[0]
+            order = list(dict.fromkeys([last, *(self._place(each)[0] for each in new.sources)]))
+            is_distinct = len(set(new.digests) - {None}) == len(new) and not self.with_content(new)
+            if not is_distinct or natural_order(order) != order:
+                return False
+            self.relocate(frames, stored)
+            database.execute(
+                f"UPDATE frames SET number = number + ? WHERE number > ? AND {_PRESENT}",
+                len(new),
+                number,
+            )
+            self._insert(run_id, new.identities, set(), number + 1)
+        return True
 
     def match(self, given: IdentifiedFrames, keep_repeats: bool = False) -> Match:
         """Find some frames in the project. Phase steps `keep_repeats`, since each has a place."""
@@ -137,21 +186,9 @@ class FrameIndex:
         """Make a run of the matched frames. Call it within a transaction."""
         self.retire(match.gone)
         self.relocate(match.frames, match.stored, run_id)
-        self._database.execute_many(
-            "INSERT INTO frames (run_id, path, page, digest, stamp, status, time, water_depth_m,"
-            " number) VALUES (?, ?, ?, ?, ?, ?, ?, ?, -1)",
-            (
-                (
-                    run_id,
-                    *self._place(source),
-                    *identity,
-                    ("pending", "copy")[source in match.copies],
-                    *circumstances_of(source.path),
-                )
-                for source, identity in match.frames.identities.items()
-                if source not in match.stored
-            ),
-        )
+        identities = match.frames.identities.items()
+        new = {source: each for source, each in identities if source not in match.stored}
+        self._insert(run_id, new, match.copies)
         self._database.execute(
             "UPDATE frames SET step_order = NULL WHERE run_id = ? AND step_order NOT NULL", run_id
         )
@@ -245,6 +282,29 @@ class FrameIndex:
     def stored_path(self, path: Path) -> str:
         inside = path.is_relative_to(self._folder)
         return path.relative_to(self._folder).as_posix() if inside else str(path)
+
+    def _insert(
+        self,
+        run_id: int,
+        identities: Mapping[FrameSource, Identity],
+        copies: set[FrameSource],
+        first_number: int = 0,
+    ) -> None:
+        self._database.execute_many(
+            "INSERT INTO frames (run_id, path, page, digest, stamp, status, time, water_depth_m,"
+            " number) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                (
+                    run_id,
+                    *self._place(source),
+                    *identity,
+                    ("pending", "copy")[source in copies],
+                    *circumstances_of(source.path),
+                    number,
+                )
+                for number, (source, identity) in enumerate(identities.items(), first_number)
+            ),
+        )
 
     def _with_other_files(self, given: IdentifiedFrames, run_ids: list[int]) -> IdentifiedFrames:
         """With the rest of the runs' frames as they are now."""

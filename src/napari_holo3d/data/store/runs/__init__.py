@@ -1,10 +1,8 @@
 """A project's runs and their frames."""
 
 import json
-import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -12,8 +10,9 @@ import pandas as pd
 from napari_holo3d.data.frames import FrameSource
 from napari_holo3d.data.identity import IdentifiedFrames, lighting_digest
 from napari_holo3d.data.store.database import IN_LIST, Database, as_list
-from napari_holo3d.data.store.frame_index import FrameIndex, Match
 from napari_holo3d.data.store.history import UNUSED_CROPS, History
+from napari_holo3d.data.store.runs.frame_index import FrameIndex, Match, of_run
+from napari_holo3d.data.store.runs.lighting import following
 from napari_holo3d.data.store.samples import drop_empty_samples, start_sample
 from napari_holo3d.errors import InputError
 from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
@@ -152,12 +151,13 @@ class RunStore:
             )
             self.index.renumber()
 
-    def frames(self, run_id: int) -> pd.DataFrame:
-        """A run's frames in order: `frame_id, frame, path, page, status, note, search_key`."""
+    def frames(self, run_id: int, frame_ids: Iterable[int] | None = None) -> pd.DataFrame:
+        """A run's frames, in order: `frame_id, frame, path, page, status, note, search_key`."""
+        condition, parameters = of_run(run_id, frame_ids)
         table = self._database.table(
             "SELECT frame_id, number AS frame, path, page, status, note, search_key"
-            " FROM frames WHERE run_id = ? AND status != 'gone' ORDER BY number",
-            run_id,
+            f" FROM frames WHERE {condition} AND status != 'gone' ORDER BY number",
+            *parameters,
         )
         return table.assign(path=[self._folder / path for path in table.path])
 
@@ -311,11 +311,7 @@ class RunStore:
     def _following(self, run: RunRecord, moves: Mapping[Path, Path]) -> RunSettings:
         """Its settings, with the background and reference where their content is now."""
         sql = "SELECT lighting_digest FROM runs WHERE run_id = ?"
-        wanted = self._database.value(sql, run.run_id)
-        for settings in _possible_settings(run.settings, moves) if moves else ():
-            if (found := lighting_digest(settings)) and wanted in (found, None):
-                return settings
-        return run.settings
+        return following(run.settings, moves, self._database.value(sql, run.run_id))
 
 
 def _frames_each(runs: list[RunRecord]) -> dict[int, int]:
@@ -328,21 +324,3 @@ def _frames_each(runs: list[RunRecord]) -> dict[int, int]:
 
 def _limits_from(text: str) -> DetectionLimits:
     return DetectionLimits(**json.loads(text))
-
-
-def _possible_settings(settings: RunSettings, moves: Mapping[Path, Path]) -> Iterator[RunSettings]:
-    """With the files that they name left in place, moved along with the frames, or put in."""
-
-    def with_paths(place: Callable[[Path], Path]) -> RunSettings:
-        def moved(path: str) -> str:
-            return str(place(Path(path)).resolve())
-
-        geometry = settings.geometry.with_files(moved)
-        background = tuple(map(moved, settings.background))
-        return replace(settings, background=background, geometry=geometry)
-
-    yield settings
-    for old, new in moves.items():
-        with suppress(ValueError):  # On Windows, no relative path leads to another drive.
-            yield with_paths(lambda path: new / os.path.relpath(path, old))  # noqa: B023
-        yield with_paths(lambda path: new / path.name)  # noqa: B023
