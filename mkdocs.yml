@@ -23,7 +23,10 @@ plugins:
             show_source: false
 nav:
   - Tutorial: index.md
+  - how-it-works.md
   - A growth experiment: growth-experiment.md
+  - limits.md
+  - troubleshooting.md
   - How to:
       - instruments.md
       - viewer.md
@@ -32,6 +35,7 @@ nav:
       - classifiers.md
       - counting.md
       - samples.md
+      - long-runs.md
   - Methods and results:
       - focus-and-detection.md
       - geometries.md
