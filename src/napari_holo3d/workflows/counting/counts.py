@@ -87,6 +87,8 @@ class Counts:
         The tables: `summary`, `size_spectra`, `growth_rates` and `depth_profile`.
     samples : dict of str to SampleCounts
         By name, how each was counted.
+    frames : DataFrame
+        The searched frames, each with its `run_id`, size, depth range and `limits`.
     objects : DataFrame
         The counted detections, each with its class as `name`, its `event` (the same for all views
         of one object), that event's `label`, `prediction`, `usual_diameter_um` and `biovolume_um3`,
@@ -101,6 +103,7 @@ class Counts:
 
     experiment: Experiment
     samples: dict[str, SampleCounts]
+    frames: pd.DataFrame
     objects: pd.DataFrame
     sampling: Sampling
     method: str
@@ -183,7 +186,7 @@ def count_project(
         units = {each.method.partition(".")[0] for each in samples.values()}
         method = f"{counted(len(samples), 'sample')}, each with its own volume. "
         method += f"{units.pop()}." if len(units) == 1 else "Some count tracks, some detections."
-    return Counts(experiment, samples, objects, usual, method, notes)
+    return Counts(experiment, samples, frames, objects, usual, method, notes)
 
 
 class _Counter:
@@ -211,7 +214,7 @@ class _Counter:
         self.searched_names = {run_id: runs[run_id].name for run_id in frames.run_id.unique()}
 
         # Tracks are found in any case, since the intervals must know which objects recur.
-        found = find_tracks(project, progress, COUNTED_FROM)
+        found = find_tracks(project, progress, COUNTED_FROM, frames)
         for name in ("order", "water_depth_m"):
             found[name] = found.frame_id.map(self._frames.set_index("frame_id")[name])
         self._unfollowed = set(found["sample"][~found.is_followed.astype(bool)])

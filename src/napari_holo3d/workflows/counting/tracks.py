@@ -30,16 +30,19 @@ _UNTRACKED = {
 
 
 def find_tracks(
-    project: Project, progress: Progress = silent, columns: Sequence[str] = ()
+    project: Project,
+    progress: Progress = silent,
+    columns: Sequence[str] = (),
+    frames: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """The objects of searched frames, with new `track_id` and `stuck`, and their frames' facts.
 
     They have the `columns` of the object table beside those that tracking needs. `is_followed` is
     false where tracks can't be counted, and `is_distinct` where even their links are guesses. The
     other new columns are from `Clock` and `Tracks.table`. A run that is as it was is not tracked
-    again.
+    again. `frames` are `project.runs.searched()`, if that is at hand.
     """
-    frames = project.runs.searched()
+    frames = project.runs.searched() if frames is None else frames
     objects = project.select(columns=list(dict.fromkeys([*_NEEDED, *columns])))
     at = pd.Index(frames.frame_id).get_indexer(objects.frame_id.fillna(-1))
     # Objects that have lost their frames keep their tracks, so those numbers are taken.

@@ -56,7 +56,7 @@ def settings_used(project: Project, counts: Counts) -> Iterator[tuple[str, str]]
 
     runs, alike = {run.run_id: run for run in project.runs.all()}, defaultdict(list)
     kinds = ["run_id", "width_px", "height_px", "near_um", "far_um", "limits"]
-    searches = project.runs.searched()[kinds].drop_duplicates()
+    searches = counts.frames[kinds].drop_duplicates()
     for run_id, width, height, near, far, limits in searches.itertuples(index=False):
         search = f"{width} × {height} pixels, searched from {near:g} to {far:g} µm"
         alike[search, runs[run_id].settings, limits].append(runs[run_id].name)
@@ -72,7 +72,7 @@ def settings_used(project: Project, counts: Counts) -> Iterator[tuple[str, str]]
 
 
 def _recording(project: Project, counts: Counts) -> Iterator[str]:
-    frames = project.runs.searched()
+    frames = counts.frames
     searched = set(frames.run_id)
     runs = [run for run in project.runs.all() if run.run_id in searched]
     optics = [run.settings.optics for run in runs]
