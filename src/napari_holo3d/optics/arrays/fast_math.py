@@ -3,8 +3,19 @@
 On the CPU that is NumPy, whose vectorised versions are 3 to 13 times as fast as torch's.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
+
+
+def library_for(device: torch.device) -> Any:
+    """NumPy on the CPU and torch on a GPU, for steps that both spell alike.
+
+    Its `asarray` shares a tensor's memory. NumPy also flips without copying, and its slices are so
+    brief that threads seldom wait for the interpreter.
+    """
+    return np if device.type == "cpu" else torch
 
 
 def phasor(phase: torch.Tensor) -> torch.Tensor:

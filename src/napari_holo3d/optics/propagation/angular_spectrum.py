@@ -97,15 +97,13 @@ class Wave:
     def field(self, dz_um: float) -> torch.Tensor:
         """The complex field `dz_um` along the light."""
         field = new_image(self.source.shape, True, self.source.device)
-        self._spectrum(dz_um).move(dz_um, self.surround, field.__setitem__)
+        self._spectrum(dz_um).move(dz_um, field.__setitem__)
         return field
 
     def amplitude(self, dz_um: float) -> torch.Tensor:
         """The modulus of `field(dz_um)`, without ever holding the whole field."""
         amplitude = new_image(self.source.shape, False, self.source.device)
-        self._spectrum(dz_um).move(
-            dz_um, self.surround, lambda rows, strip: modulus(strip, amplitude[rows])
-        )
+        self._spectrum(dz_um).move(dz_um, lambda rows, strip: modulus(strip, amplitude[rows]))
         return amplitude
 
     def region(self, dz_um: float, box: Box) -> torch.Tensor:
@@ -120,9 +118,9 @@ class Wave:
         limits = None if self.holds_all_light(dz_um) else self._padding(dz_um)[::-1]
         kernel = kernel_for((across.period, down.period), self.optics, scattered.device, limits)
         field = new_image(shape_of(box), True, scattered.device)
-        spectrum = TiledSpectrum(scattered, kernel, (down.wanted, across.wanted))
-        spectrum.move(dz_um, self.surround, field.__setitem__)
-        return field
+        spectrum = TiledSpectrum(scattered, 0, kernel, (down.wanted, across.wanted))
+        spectrum.move(dz_um, field.__setitem__)
+        return field.add_(self.surround)
 
     def holds_all_light(self, dz_um: float) -> bool:
         """False where light spreads further than the image is padded, and the rest is dropped."""
@@ -153,7 +151,7 @@ class Wave:
         kernel = kernel_for(shape, self.optics, self.source.device, (across, down))
         with self._lock:
             spectrum = self._spectra.pop(kernel, None) or TiledSpectrum(
-                self.source - self.surround, kernel, (slice(0, height), slice(0, width))
+                self.source, self.surround, kernel, (slice(0, height), slice(0, width))
             )
             self._spectra = dict([*self._spectra.items(), (kernel, spectrum)][-_SPECTRA_KEPT:])
         return spectrum
