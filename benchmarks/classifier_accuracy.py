@@ -63,7 +63,9 @@ def searched(args, name, seed):
 def project_of(crops, labels, optics=OPTICS, groups=None):
     groups = [None] * len(crops) if groups is None else map(str, groups)
     rows = zip(crops.astype(np.float16), map(str, labels), groups, strict=True)
-    made = [LabelledCrop(crop, name, Path(), group=group) for crop, name, group in rows]
+    made = [
+        LabelledCrop(crop.copy, crop.shape, name, Path(), group=group) for crop, name, group in rows
+    ]
     with tempfile.TemporaryDirectory() as folder, Project.open_or_create(folder) as project:
         workflows.import_crops(project, made, optics)
         yield project

@@ -19,8 +19,7 @@ from reference_sets import sets_parser
 from napari_holo3d import load_model
 from napari_holo3d.learn.active_learning import LinearProbe, standardised, uncertainty_sampling
 from napari_holo3d.learn.grouping import Pool
-from napari_holo3d.progress import silent
-from napari_holo3d.workflows.classification.assistant import features_of
+from napari_holo3d.workflows.classification.features import features_of
 from napari_holo3d.workflows.classification.groups import SIZES
 
 SINGLES, ACTIONS, FOLDS, DRAWS = 200, 66, 3, 10
@@ -31,7 +30,7 @@ FALSE_FIND = "not an organism"
 def described(project, labels, holograms):
     objects = project.objects
     return {
-        "features": features_of(project, load_model("starter"), list(objects.object_id), silent),
+        "features": features_of(project, load_model("starter"), list(objects.object_id)).to_numpy(),
         "sizes": objects[SIZES].to_numpy(float),
         "labels": np.asarray(labels, str),
         "holograms": np.asarray(holograms, str),

@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
@@ -16,7 +15,7 @@ from napari_holo3d.simulation.crops import simulate_crops
 def unlabelled(gui, optics, tmp_path, monkeypatch):
     monkeypatch.setattr(grouping, "GROUP_SIZE", 6)
     made = simulate_crops(optics, 20, 0, kinds=["bead", "fibre"])
-    crops = [LabelledCrop(crop.astype(np.float16), "debris", Path()) for crop, _ in made]
+    crops = [LabelledCrop(crop.copy, crop.shape, "debris", Path()) for crop, _ in made]
     with Project.open_or_create(tmp_path / "crops") as project:
         workflows.import_crops(project, crops, optics)
         project.set_label(project.object_ids(), None)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from napari_holo3d.cli.options import Overwrite, ProjectArgument
 from napari_holo3d.cli.terminal import cancelling_on_ctrl_c, progress_bar, tell
-from napari_holo3d.errors import Cancelled
+from napari_holo3d.errors import Cancelled, InputError
 from napari_holo3d.specs import ARCHITECTURES
 from napari_holo3d.wording import counted
 
@@ -99,9 +99,12 @@ def review(
     from napari_holo3d.data.store.project import Project
 
     with Project.open(folder) as project, progress_bar() as progress:
-        from napari_holo3d.learn.model import load_model
-        from napari_holo3d.workflows.classification.assistant import Assistant
+        if not any(project.labels.counts().values()):
+            raise InputError("The project has no objects to review: detect or import some.")
 
-        doubts = Assistant(project, load_model(model), progress).review()
+        from napari_holo3d.learn.model import load_model
+        from napari_holo3d.workflows.classification.review import review_labels
+
+        doubts = review_labels(project, load_model(model), progress)
         table = doubts.rename_axis("object_id").reset_index().merge(project.labels.sure())
     print(as_csv(table), end="")

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import ThreadpoolController
 
+MOST_LABELS = 4000
+
 _INVERSE_PENALTY = 0.15
-_MOST_LABELS = 4000
 _FOLDS = 5
 _CANDIDATES = 8
 _CURVE_POINTS = 7
@@ -28,7 +29,7 @@ class LinearProbe:
     @classmethod
     def fit(cls, features: Array, targets: NDArray[np.intp], classes: int) -> Self | None:
         """None until two classes have labels."""
-        features, targets = features[-_MOST_LABELS:], targets[-_MOST_LABELS:]
+        features, targets = features[-MOST_LABELS:], targets[-MOST_LABELS:]
         if len(set(targets)) < 2:
             return None
         regression = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300)

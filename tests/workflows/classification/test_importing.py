@@ -1,3 +1,5 @@
+import tracemalloc
+
 import imageio.v3 as iio
 import numpy as np
 import pytest
@@ -84,6 +86,34 @@ def test_larger_crops_are_refused_but_fit_a_new_project(project, archive):
 def test_a_bad_archive_is_refused(archive, labels, crops, cause):
     with pytest.raises(InputError, match=cause):
         archive(labels, crops)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_archive_is_never_whole_in_memory(tmp_path, save):
+    images = np.arange(200, dtype=np.float32)[:, None, None, None] * np.ones((2, 64, 64), ">f4")
+    save(path := tmp_path / "crops.npz", crops=images, labels=["SP"] * 200)
+    tracemalloc.start()
+    try:
+        crops = read_labelled_crops([path])
+        means = [crop.image[1, 2, 3] for crop in (*crops, crops[7], crops[3], crops[-1])]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert means == [*range(200), 7, 3, 199]
+    assert peak < images.nbytes / 4
+
+
+def test_an_archive_saved_by_columns_gives_the_same_crops(archive):
+    crops = archive(["SP"] * 3, np.asfortranarray(CROPS))
+    np.testing.assert_allclose([crop.image for crop in crops], CROPS, atol=1e-3)
+
+
+def test_an_archive_that_changed_since_it_was_read_imports_nothing(project, archive):
+    crops = archive(["a", "b", "c"])
+    archive(["c", "b"], CROPS[:2])
+    with pytest.raises(InputError, match="has changed"):
+        import_crops(project, crops, OPTICS)
+    assert (len(project.objects), project.classes) == (0, DEFAULT_CLASSES)
 
 
 def test_a_cancelled_import_changes_nothing(project, archive):

@@ -18,7 +18,7 @@ from napari_holo3d.workflows.classification.training_set import TrainingSet
 from napari_holo3d.workflows.counting.counts import count_project
 from napari_holo3d.workflows.counting.random_sample import RandomSample
 from napari_holo3d.workflows.counting.tracks import track_project
-from napari_holo3d.workflows.counting.views import Views
+from napari_holo3d.workflows.counting.views import Views, tracks_among
 from napari_holo3d.workflows.detection.run_search import detect_run
 from napari_holo3d.workflows.recordings.recording import Recording
 from napari_holo3d.workflows.recordings.runs import attach_run
@@ -117,6 +117,24 @@ def test_a_released_model_that_knows_one_view_has_seen_the_track(project, discs,
     project.labels.set(truth[draw_sample(project, 30)].to_dict())
     assert Assistant(project, model).advise().measured == 0
     assert Assistant(project, load_model("starter")).advise().measured == 30
+
+
+def test_tracking_only_round_some_objects_joins_their_views(project, discs, monkeypatch):
+    monkeypatch.setattr("napari_holo3d.workflows.counting.views._MOST_BETWEEN", 60)
+    frames = project.objects.set_index("object_id").frame
+    ids = frames.index[frames.isin([3, 5, 6, 9, 11, 40, 42])]
+    tracks = pd.Series(tracks_among(project, ids), ids)
+    for stretch in ids[frames[ids] < 20], ids[frames[ids] > 20]:
+        assert tracks[stretch].nunique() == discs[stretch].nunique() < len(stretch)
+    assert tracks.groupby(discs[ids]).nunique().eq(1).all()
+
+
+def test_a_sample_that_reaches_a_little_way_is_the_start_of_the_whole_order(project, truth):
+    project.labels.set(truth[[*draw_sample(project, 9)[:6], *truth.index[:30]]].to_dict())
+    part, whole = (RandomSample.of(project, Views.of(project), reach) for reach in (20, 1000))
+    assert len(part.order) < len(whole.order)
+    assert part.order[:20].equals(whole.order[:20])
+    assert (part.labelled, part.drawn) == (whole.labelled, whole.drawn)
 
 
 def test_a_view_that_lost_its_frame_stays_with_its_track_when_it_is_renumbered(project, discs):

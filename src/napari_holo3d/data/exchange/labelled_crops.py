@@ -1,6 +1,7 @@
 """Labelled crops from outside a project: an `.npz`, or a folder for each class."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -10,6 +11,7 @@ import tifffile
 from numpy.typing import NDArray
 
 from napari_holo3d.data import formats
+from napari_holo3d.data.exchange.archived_arrays import ArchivedArray
 from napari_holo3d.data.exchange.tables import column_key, read_rows
 from napari_holo3d.data.formats import optics_in
 from napari_holo3d.data.formats.tiff import Tiff
@@ -25,13 +27,14 @@ _GROUP_KEYS = ("group", "groups", "hologram")
 
 
 class LabelledCrop(NamedTuple):
-    """`image` is `(2, height, width)`: amplitude and phase. A grey picture's phase is 0.
+    """A crop that has been checked. Its pixels stay in its file until `image` is asked for.
 
     Crops of one `group`, such as a hologram, are never divided between training and validation.
     `cells` are those of its class, where its folder gives them.
     """
 
-    image: NDArray[np.float16]
+    read: Callable[[], NDArray[Any]]
+    shape: tuple[int, ...]
     label: str
     path: Path
     has_phase: bool = True
@@ -39,11 +42,22 @@ class LabelledCrop(NamedTuple):
     group: str | None = None
     cells: int | None = None
 
+    @property
+    def image(self) -> NDArray[np.float16]:
+        """`(2, height, width)`: amplitude and phase. A grey picture's phase is 0."""
+        with formats.reading(self.path):
+            image = self.read()
+        if image.shape != self.shape:
+            raise InputError(f"{self.path} has changed since it was read: import it again.")
+        return _checked(image, self.path)
+
 
 def read_labelled_crops(
     paths: Iterable[PathLike], progress: Progress = silent
 ) -> list[LabelledCrop]:
     """Every crop in these archives and folders. One bad crop refuses them all.
+
+    Only one crop's pixels are in memory at a time, so keep the files until they are imported.
 
     Parameters
     ----------
@@ -76,7 +90,7 @@ def read_labelled_crops(
         elif not path.exists():
             raise InputError(f"{path} does not exist: check the path.")
         elif path.suffix.lower() == ".npz":
-            crops += _read_archive(path)
+            crops += _read_archive(path, progress)
         else:
             raise InputError(
                 f"{path} can't be imported: give an .npz, a folder of class folders, or labels "
@@ -85,11 +99,11 @@ def read_labelled_crops(
     return crops
 
 
-def _read_archive(path: Path) -> list[LabelledCrop]:
+def _read_archive(path: Path, progress: Progress) -> list[LabelledCrop]:
     with formats.reading(path), np.load(path) as archive:
         if not {"crops", "labels"} <= set(archive):
             raise InputError(f"The arrays are {list(archive)}: name them `crops` and `labels`.")
-        images = archive["crops"]
+        images = ArchivedArray(path, "crops")
         try:
             labels = archive["labels"].astype(str)
             key = next((name for name in _GROUP_KEYS if name in archive), None)
@@ -98,7 +112,7 @@ def _read_archive(path: Path) -> list[LabelledCrop]:
             raise InputError(
                 "The labels or groups are not plain text: save them with `dtype=str`."
             ) from error
-    if images.ndim != 4 or images.shape[1] != 2 or labels.shape != images.shape[:1]:
+    if len(images.shape) != 4 or images.shape[1] != 2 or labels.shape != images.shape[:1]:
         raise InputError(
             f"{path} holds crops shaped {images.shape} and labels shaped {labels.shape}: "
             "save them as (N, 2, height, width) and (N,)."
@@ -111,10 +125,15 @@ def _read_archive(path: Path) -> list[LabelledCrop]:
     names = [label.strip() for label in labels.tolist()]
     if not names or not all(names):
         raise InputError(f"{path} has no crops, or a blank label: give each crop a class name.")
-    return [
-        LabelledCrop(_checked(image, path), name, path, group=group.strip() or None)
-        for image, name, group in zip(images, names, groups.tolist(), strict=True)
-    ]
+    crops, shape = [], images.shape[1:]
+    for done, (name, group) in enumerate(zip(names, groups.tolist(), strict=True)):
+        progress(done, len(names), "Reading the crops")
+        with formats.reading(path):
+            image = images.row(done)
+        _checked(image, path)
+        read = partial(images.row, done)
+        crops.append(LabelledCrop(read, shape, name, path, group=group.strip() or None))
+    return crops
 
 
 def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
@@ -139,7 +158,8 @@ def _read_class_folders(folder: Path, progress: Progress) -> list[LabelledCrop]:
             is_whole = {"wavelength_um", "pixel_um", "medium_index"} <= set(recorded)
             optics = Optics(**recorded) if is_whole else None
         label = unquote(path.parent.name).strip()
-        crop = LabelledCrop(_checked(image, path), label, path, has_phase, optics)
+        shape = _checked(image, path).shape
+        crop = LabelledCrop(partial(_read_image, path), shape, label, path, has_phase, optics)
         crops.append(crop._replace(cells=cells.get(name_key(label))))
     return crops
 
@@ -153,6 +173,10 @@ def _read_cells(path: Path) -> dict[str, int]:
     return {
         name_key(row["class"]): checked_cells(row["cells"]) for row in table if row.get("cells")
     }
+
+
+def _read_image(path: Path) -> NDArray[Any]:
+    return _read_crop(path)[0]
 
 
 def _read_crop(path: Path) -> tuple[NDArray[Any], bool]:

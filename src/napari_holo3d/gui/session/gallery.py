@@ -34,12 +34,12 @@ _SORTED_BY_COLUMN = {
     "Largest first": ("diameter_um", -1),
     "Smallest first": ("diameter_um", 1),
 }
-_SORTING_COLUMNS = ["object_id", "confidence", "focus_quality", "diameter_um"]
+_GUESSED_COLUMNS = ["prediction", "confidence", "prediction_stale"]
 LIKENESS, REVIEW, GROUPS = "Like the selected", "Doubtful labels first", "In groups"
 ORDERS = ("By frame", GROUPS, *_SORTED_BY_COLUMN, LIKENESS, REVIEW)
 
 _THUMBNAILS_KEPT = 1500
-_ROWS_A_READ = 1000
+_ROWS_A_READ = 5000
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,31 @@ class Query:
     picked: frozenset[str] | None = None
     about: str = ""
 
+    @property
+    def columns(self) -> list[str]:
+        """Those of the object table that its filters and its order take."""
+        sorted_by, _ = _SORTED_BY_COLUMN.get(self.order, ("", 0))
+        is_guessed = self.prediction is not None or sorted_by == "confidence"
+        names = [
+            "object_id",
+            "diameter_um",
+            "unresolved",
+            sorted_by,
+            *_GUESSED_COLUMNS * is_guessed,
+        ]
+        names += ["label" * (self.label is not None), "file" * bool(self.file)]
+        return [*filter(None, dict.fromkeys([*names, FLAGS.get(self.flag or "", "")]))]
+
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         # An object that is too small to measure sorts and filters as the smallest.
         table = table.assign(diameter_um=table.diameter_um.mask(table.unresolved, 0))
         keep, (least, most) = np.ones(len(table), bool), self.diameters_um
-        for column, name in ((table.label, self.label), (table.prediction, self.prediction)):
+        for column, name in (("label", self.label), ("prediction", self.prediction)):
             if name is not None:
-                keep &= column.fillna(NO_LABEL) == name
+                keep &= table[column].fillna(NO_LABEL) == name
         if self.flag:
-            column = table[FLAGS[self.flag]]
-            keep &= column.notna() & column.ne(False).fillna(False)
+            flags = table[FLAGS[self.flag]]
+            keep &= flags.notna() & flags.ne(False).fillna(False)
         if self.file:
             files = pd.Series(table.file.dropna().unique(), dtype="string")
             keep &= table.file.isin(files[files.str.contains(self.file, case=False, regex=False)])
@@ -184,32 +199,42 @@ class Gallery:
             self._show(_indexed(self.groups.ids))
 
     def _list(self, project: Project, query: Query, like: str | None) -> pd.Index:
-        ids = project.object_ids()
-        if query.picked is not None:
-            ids = [each for each in ids if each in query.picked]
+        scores = self._scores(query.order, like)
+        among = query.picked if scores is None else scores.index
+        ids = project.select(among, columns=["object_id"]).object_id
+        ids = ids if query.picked is None else ids[ids.isin(query.picked)]
         if query == Query(picked=query.picked, about=query.about):
             return _indexed(ids)
         # In pieces, so that a label never waits long for the database.
         pieces = (
-            project.select(ids[n : n + _ROWS_A_READ]) for n in range(0, len(ids) + 1, _ROWS_A_READ)
+            project.select(ids[n : n + _ROWS_A_READ].tolist(), columns=query.columns)
+            for n in range(0, len(ids) + 1, _ROWS_A_READ)
         )
-        kept = (
-            query.rows(self._labelling.with_guesses(piece))[_SORTING_COLUMNS] for piece in pieces
-        )
-        rows = pd.concat(kept, ignore_index=True)
+        if "prediction" in query.columns:
+            pieces = (self._labelling.with_guesses(piece) for piece in pieces)
+        rows = pd.concat(map(query.rows, pieces), ignore_index=True)
         if query.order in _SORTED_BY_COLUMN:
             column, sign = _SORTED_BY_COLUMN[query.order]
             keys = sign * rows[column].astype(float)
-        elif query.order in (LIKENESS, REVIEW) and (assistant := self._labelling.assistant):
-            if query.order == LIKENESS and like is None:
-                raise InputError("No one object is selected: click one to find those like it.")
-            scores = (
-                assistant.likeness(like) if like and query.order == LIKENESS else assistant.review()
-            )
-            keys = -rows.object_id.map(scores).dropna()
+        elif scores is not None:
+            keys = -rows.object_id.map(scores)
         else:
             return _indexed(rows.object_id)
         return _indexed(rows.object_id[keys.sort_values(kind="stable").index])
+
+    def _scores(self, order: str, like: str | None) -> pd.Series | None:
+        """By object id, for the orders that the learner gives."""
+        if order not in (LIKENESS, REVIEW) or (assistant := self._labelling.assistant) is None:
+            return None
+        if order == REVIEW:
+            return assistant.review()
+        if like is None:
+            raise InputError("No one object is selected: click one to find those like it.")
+        scores = assistant.likeness(like)
+        if len(scores) < self._state.object_count:
+            note = f"These are the {len(scores):,} objects that the learner has looked at."
+            self._jobs.post(lambda: self._jobs.say(note))
+        return scores
 
     def _read_cells(self, project: Project, ids: list[str]) -> dict[str, Any]:
         rows = self._labelling.with_guesses(project.select(ids))

@@ -41,18 +41,19 @@ class Labelling:
 
     def __init__(self, state: State, learning: Learning) -> None:
         self._state, self._jobs, self._learning = state, state.jobs, learning
-        self._queue = state.jobs.task_queue()
+        self._queue, self._looks = state.jobs.task_queue(), state.jobs.task_queue()
         self.assistant: Assistant | None = None
         self.advice: Advice | None = None
         self.following: Callable[[list[str]], str | None] | None = None
         self.drawn: list[str] = []
         self._trail: deque[list[str]] = deque(maxlen=_STEPS_BACK)
         self._passed: set[str] = set()
-        self._edits = 0
+        self._edits, self._is_curve_due = 0, False
         self._learned_from: object = None
         state.project_left.connect(self._start_over)
         state.project_left.connect(self.end_sample)
         state.objects_changed.connect(self._follow_labels)
+        state.selection_changed.connect(self._follow_selection)
 
     def label(self, position: int) -> None:
         """Give the selection the class at this position."""
@@ -125,12 +126,13 @@ class Labelling:
             self._state.select(self._trail.pop())
 
     def with_guesses(self, objects: pd.DataFrame) -> pd.DataFrame:
-        """Rows of the object table, with the learner's predictions in place of stored ones."""
+        """Rows of the object table, with any guesses of the learner in place of predictions."""
         if self.advice is None or self.advice.guesses.empty or objects.empty:
             return objects
-        guesses = self.advice.guesses.reindex(objects.object_id)
+        guesses = self.advice.guesses.reindex(objects.object_id).set_axis(objects.index)
         return objects.assign(
-            prediction_stale=False, **{name: guesses[name].array for name in guesses}
+            prediction_stale=objects.prediction_stale & guesses.prediction.isna(),
+            **{name: guesses[name].fillna(objects[name]) for name in guesses},
         )
 
     def set_learning(self, wanted: bool) -> None:
@@ -140,27 +142,32 @@ class Labelling:
             return
 
         def work(progress: Progress) -> "Assistant":
-            from napari_holo3d.workflows.classification.assistant import (
-                Assistant,
-            )  # scikit-learn takes a second
+            # scikit-learn takes a second to import.
+            from napari_holo3d.workflows.classification.assistant import Assistant
 
-            return Assistant(project, model or load_model(STARTER), progress)
+            return Assistant(project, model or load_model(STARTER), progress, gradually=True)
 
         def done(assistant: "Assistant") -> None:
             self.assistant = assistant
             self._jobs.say(f"Learning from your labels, on the features of {assistant.model.name}.")
-            self.relearn()
+            self._look_further(True)
 
         with self._jobs.reporting():
             project, model = self._state.need_project(), self._learning.model
-            self._jobs.start("Looking at every object", work, done)
+            self._jobs.start("Looking at objects", work, done)
 
     def relearn(self) -> None:
         if (assistant := self.assistant) is None:
             return
-        with_curve = self.advice is None or self._edits % _LABELS_A_CURVE == 0
+        self._is_curve_due |= self._edits % _LABELS_A_CURVE == 0
+        with_curve, shown = self._is_curve_due, self._state.selection
+
+        def work() -> "Advice":
+            assistant.look_at(shown)
+            return assistant.advise(with_curve)
 
         def done(advice: "Advice") -> None:
+            self._is_curve_due &= not with_curve
             self.advice = (
                 advice
                 if with_curve or not self.advice
@@ -168,7 +175,22 @@ class Labelling:
             )
             self.advice_changed.emit()
 
-        self._queue.submit_latest(lambda: assistant.advise(with_curve), done)
+        self._queue.submit_latest(work, done)
+
+    def _look_further(self, has_more: bool) -> None:
+        """The learner takes in the rest of the project in short steps, while the user labels."""
+        if (assistant := self.assistant) is None:
+            return
+        self._is_curve_due |= not (self.advice and self.advice.measured)
+        self.relearn()
+        if has_more:
+            self._looks.submit(assistant.look_further, self._look_further)
+
+    def _follow_selection(self) -> None:
+        """An object that the learner has not looked at gets its guess when it is selected."""
+        guessed = self.advice.guesses.index if self.advice else []
+        if len(guessed) and not all(each in guessed for each in self._state.selection):
+            self.relearn()
 
     def _no_prediction(self) -> InputError:
         if self.assistant is None:
@@ -179,11 +201,7 @@ class Labelling:
             return InputError(
                 "There is no prediction to accept yet: first label objects of two classes."
             )
-        return InputError(
-            "There is no prediction to accept, since this object is newer than the learning: "
-            "start it again.",
-            action="learn",
-        )
+        return InputError("There is no prediction to accept yet: wait until one is shown.")
 
     def _next_drawn(self, here: list[str]) -> str | None:
         """One that is skipped comes round again, since the sample ends at the first gap."""
@@ -213,6 +231,7 @@ class Labelling:
 
     def _start_over(self) -> None:
         self._queue.drop_results()
+        self._looks.drop_results()
         self.assistant = self.advice = None
         self._passed.clear()
         self.advice_changed.emit()

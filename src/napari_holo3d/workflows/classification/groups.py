@@ -14,7 +14,7 @@ from napari_holo3d.data.store.project import Project
 from napari_holo3d.learn.grouping import Pool
 from napari_holo3d.learn.model import Model
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.workflows.classification.assistant import features_of
+from napari_holo3d.workflows.classification.features import features_of, subsample
 
 _MOST_WAITING = 1000
 _MOST_LABELLED = 1000
@@ -32,7 +32,6 @@ class Grouper:
         self._features = pd.DataFrame(np.empty((0, model.network.feature_count), np.float32))
         self._shown: Counter[str] = Counter()
         self._skipped: set[str] = set()
-        self._rng = np.random.default_rng(0)
 
     def next_group(self, skipped: Iterable[str] = (), progress: Progress = silent) -> list[str]:
         """Ids of objects with no label, the most typical first, or none if all have been judged.
@@ -60,14 +59,15 @@ class Grouper:
         """Rows of the object table, with whether each is `waiting`, and their features at hand."""
         project, known = self.project, self._features.index
         closed = {*project.labels.judged_or_drawn().index, *self._skipped}
-        ids = [each for each in project.object_ids() if each not in closed]
-        waiting = known.intersection(pd.Index(ids, object)).tolist()
+        present = project.select(known, columns=["object_id"]).object_id
+        waiting = [each for each in present if each not in closed]
         if len(waiting) < _MOST_WAITING // 2:
-            others = self._rng.permutation(pd.Index(ids, object).difference(waiting, sort=False))
-            waiting += others[: _MOST_WAITING - len(waiting)].tolist()
+            taken = closed.union(waiting)
+            others = (each for each in project.object_ids() if each not in taken)
+            waiting += subsample(others, _MOST_WAITING - len(waiting))
         wanted = pd.Index([*project.labels.sure().object_id[-_MOST_LABELLED:], *waiting], object)
         if new := wanted.difference(known, sort=False).tolist():
-            added = pd.DataFrame(features_of(project, self._model, new, progress), new)
+            added = features_of(project, self._model, new, progress)
             self._features = pd.concat([self._features[known.isin(wanted)], added])
-        rows = project.select(wanted).set_index("object_id")
-        return rows.assign(waiting=rows.index.isin(waiting))
+        rows = project.select(wanted, columns=["object_id", "label", "unsure", *SIZES])
+        return rows.assign(waiting=rows.object_id.isin(waiting)).set_index("object_id")

@@ -45,7 +45,7 @@ class ImportSummary:
 
 def fitting_crop_px(crops: Sequence[LabelledCrop]) -> int:
     """The smallest crop size that holds all of these."""
-    side = max(CROP_LIMITS_PX[0], *(max(crop.image.shape) for crop in crops))
+    side = max(CROP_LIMITS_PX[0], *(max(crop.shape) for crop in crops))
     return side + side % 2
 
 
@@ -87,8 +87,8 @@ def import_crops(
     """
     is_mixed = len({crop.optics for crop in crops} - {None}) > 1
     side, settings = project.crop_px, RunSettings(optics)
-    largest = max(crops, key=lambda crop: max(crop.image.shape))
-    if (largest_px := max(largest.image.shape)) > side:
+    largest = max(crops, key=lambda crop: max(crop.shape))
+    if (largest_px := max(largest.shape)) > side:
         raise InputError(
             f"{largest.path} is {largest_px} pixels across, but the project's crops are {side}: "
             f"import into a new project, with a crop size of at least {largest_px}."
@@ -119,7 +119,7 @@ def import_crops(
             f"{grey} crops are grey pictures: each is taken as amplitude over its median, "
             "with phase 0."
         )
-    if small := sum(crop.image.shape[1:] != (side, side) for crop in crops):
+    if small := sum(crop.shape[1:] != (side, side) for crop in crops):
         notes.append(f"{small} crops were padded to {side} pixels with amplitude 1 and phase 0.")
     return ImportSummary(added, already_present, notes)
 

@@ -24,7 +24,8 @@ class RandomSample:
     Attributes
     ----------
     order : a row a track, in the order of drawing: `rank`, `drawn`, `judged`, the `object_id` of
-        the view to label, and whether that has a `sure` label.
+        the view to label, and whether that has a `sure` label. Of the tracks that are neither drawn
+        nor judged, it may have only the first `reach`.
     settled : the tracks that were judged before the sample was begun, which it does not stand for.
     """
 
@@ -32,11 +33,12 @@ class RandomSample:
     settled: pd.Index
 
     @classmethod
-    def of(cls, project: Project, views: Views) -> Self:
+    def of(cls, project: Project, views: Views, reach: int = 1) -> Self:
         """Read the sample. It writes nothing."""
-        rows = views.table.join(project.labels.judged_or_drawn()).reset_index()
-        # The viewer keeps its views while objects are deleted.
-        rows = rows[rows.object_id.isin(project.object_ids())]
+        marks = project.labels.judged_or_drawn()
+        marked = views.rows(marks.index).track.unique()
+        wanted = np.union1d(marked, views.firsts.index[: len(marked) + reach])
+        rows = views.table[views.track.isin(wanted)].join(marks).reset_index()
         rows = rows.assign(judged=rows.judged.eq(True), sure=rows.sure.eq(True))
         by_track = rows.assign(first_edit=rows.first_edit.where(rows.judged)).groupby("track")
         tracks = by_track.agg(
@@ -110,7 +112,7 @@ def draw_sample(project: Project, count: int = 50, progress: Progress = silent) 
     """
     if count < 1:
         raise InputError(f"A sample has one object or more, not {count}.")
-    sample = RandomSample.of(project, Views.of(project, progress))
+    sample = RandomSample.of(project, Views.of(project, progress), count)
     # Objects that already have a label join the sample as the draw passes them.
     waiting = np.flatnonzero(~sample.order.judged)[:count]
     if not len(waiting):

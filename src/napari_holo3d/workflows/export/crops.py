@@ -29,8 +29,9 @@ class CropFolders(Export):
         from napari_holo3d.data.exchange.labelled_crops import CLASSES_FILE, UNLABELLED_FOLDER
         from napari_holo3d.data.exchange.tables import write_csv
         from napari_holo3d.data.files import folder_name, writing_folder
+        from napari_holo3d.workflows.export.pieces import object_pieces, write_pieces
 
-        objects = project.objects
+        objects = project.select(columns=["object_id", "label", "unsure"])
         if next(path.glob("[!.]*/o*.tif"), None):
             raise InputError(f"{path} holds crops whose labels may have changed: use a new folder.")
         names = objects.label.mask(objects.unsure).map(folder_name, na_action="ignore")
@@ -45,7 +46,7 @@ class CropFolders(Export):
                 write_channels(
                     file, [crop.image], crop.image.shape[1:], ("amplitude", "phase"), crop.optics
                 )
-            write_csv(objects, partial / "objects.csv")
+            write_pieces(object_pieces(project, progress), partial / "objects.csv")
             write_csv(project.class_list.table(), partial / CLASSES_FILE)
             if len(every_optics) == 1:
                 write_optics(partial / "optics.toml", every_optics.pop())

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from napari_holo3d.data.store.project import Project
 
 _CHANNELS = ("amplitude", "phase")
+_PICTURE = "{}_{}.png"
 
 
 class EcoTaxaArchive(Export):
@@ -23,28 +24,47 @@ class EcoTaxaArchive(Export):
     suffix = ".zip"
 
     def write(self, project: Project, path: Path, overwrite: bool, progress: Progress) -> int:
+        import tempfile
         import zipfile
 
-        from napari_holo3d.data.exchange.ecotaxa_files import typed_tsv
         from napari_holo3d.data.exchange.pictures import png_of
         from napari_holo3d.data.files import writing
-        from napari_holo3d.workflows.export.ecotaxa_table import ecotaxa_table
 
-        with writing(path, overwrite) as partial, zipfile.ZipFile(partial, "w") as archive:
-            table = ecotaxa_table(project, progress)
-            project.crops.check_contrast(table.object_id.tolist())
-            names = []
-            for done, object_id in enumerate(table.object_id):
-                progress(done, len(table), "Exporting")
+        with (
+            writing(path, overwrite) as partial,
+            tempfile.TemporaryDirectory(prefix=".", dir=partial.parent) as scratch,
+            zipfile.ZipFile(partial, "w") as archive,
+        ):
+            # The table leaves memory before the archive's own list of pictures fills it.
+            ids = _write_table(project, table := Path(scratch, "ecotaxa_objects.tsv"), progress)
+            project.crops.check_contrast(ids)
+            for done, object_id in enumerate(ids):
+                progress(done, len(ids), "Exporting")
                 image = project.crops.of(object_id).clean_image
                 for name, channel in zip(_CHANNELS, image, strict=True):
-                    names.append(f"{object_id}_{name}.png")
-                    archive.writestr(names[-1], png_of(channel))
-            rows = table.loc[table.index.repeat(len(_CHANNELS))].reset_index(drop=True)
+                    archive.writestr(_PICTURE.format(object_id, name), png_of(channel))
+            archive.write(table, table.name)
+        return len(ids)
+
+
+def _write_table(project: Project, path: Path, progress: Progress) -> list[str]:
+    """Write a row for each picture, and give the objects' ids."""
+    from napari_holo3d.data.exchange.ecotaxa_files import typed_tsv
+    from napari_holo3d.workflows.export.ecotaxa_table import ecotaxa_table
+    from napari_holo3d.workflows.export.pieces import ROWS_A_PIECE
+
+    table = ecotaxa_table(project, progress)
+    with path.open("wb") as file:
+        for first in range(0, len(table) or 1, ROWS_A_PIECE):
+            progress(first, len(table), "Writing the table")
+            piece = table[first : first + ROWS_A_PIECE]
+            rows = piece.loc[piece.index.repeat(len(_CHANNELS))].reset_index(drop=True)
+            names = [_PICTURE.format(each, name) for each in piece.object_id for name in _CHANNELS]
             rows.insert(0, "img_file_name", names)
             rows.insert(1, "img_rank", rows.index % len(_CHANNELS))
-            archive.writestr("ecotaxa_objects.tsv", typed_tsv(rows))
-        return len(table)
+            # The two lines of headings are written once.
+            file.write(typed_tsv(rows).split(b"\n", 2 if first else 0)[-1])
+    return table.object_id.tolist()
 
 
 def export_ecotaxa(

@@ -37,6 +37,11 @@ _NUMBERS = [
     "track_id",
     "pixel_um",
 ]
+_OTHERS = ["object_id", "run_id", "frame_id", "sample", "stuck", "label", "unsure", "prediction"]
+_COUNTED = [
+    *("object_id", "event", "name", "by_track", "cut_by_edge"),
+    *("diameter_um", "usual_diameter_um", "biovolume_um3"),
+]
 _SAMPLE_TYPES = {"object_date": "str", "object_time": "str"} | dict.fromkeys(
     ["object_lat", "object_lon", "object_depth_min", "sample_tot_vol", "sample_dilution"], "float64"
 )
@@ -46,23 +51,25 @@ _WEIGHT_STEP = 0.01
 
 def ecotaxa_table(project: Project, progress: Progress) -> pd.DataFrame:
     """A row for each object that is counted, and for each that is in no searched frame."""
-    objects, frames = project.objects, project.runs.searched()
-    outside = objects[~objects.frame_id.isin(frames.frame_id) & ~objects.stuck]
-    # These are from no known volume, so they must not join a sample that has one.
-    parts = [
-        outside.assign(
-            sample=f"{project.folder.name} (not counted)",
-            name=outside.prediction,
-            weight=1.0,
-            biovolume_um3=np.nan,
-        )
-    ]
+    frames = project.runs.searched()
     samples: dict[str, SampleCounts] = {}
-    if len(outside) < len(objects) and len(frames):
-        counts = count_project(project, progress=progress)
-        samples = counts.samples
-        parts.append(_counted(objects, counts.objects))
-    objects = pd.concat(parts).sort_index().reset_index(drop=True)
+    objects = project.select(columns=["frame_id", "stuck"])
+    is_outside = ~objects.frame_id.isin(frames.frame_id) & ~objects.stuck
+    counted = pd.DataFrame(columns=["name", "weight", "biovolume_um3"])
+    # Counting comes first, so that it never shares memory with the wide table.
+    if len(frames) and not is_outside.all():
+        samples, counted = _counted(project, progress)
+    objects = project.select(columns=[*_OTHERS, *_NUMBERS])
+    is_outside = ~objects.frame_id.isin(frames.frame_id) & ~objects.stuck
+    objects = objects[is_outside | objects.object_id.isin(counted.index)]
+    counted = counted.reindex(objects.object_id).set_axis(objects.index)
+    objects = objects.assign(
+        # These are from no known volume, so they must not join a sample that has one.
+        sample=objects["sample"].mask(is_outside, f"{project.folder.name} (not counted)"),
+        name=counted["name"].astype("str").mask(is_outside, objects.prediction),
+        weight=counted.weight.astype(float).mask(is_outside, 1.0),
+        biovolume_um3=counted.biovolume_um3.astype(float),
+    ).reset_index(drop=True)
     of_samples = _samples(samples).reindex(objects["sample"]).set_axis(objects.index)
     depths_m = objects.frame_id.map(frames.set_index("frame_id").water_depth_m).astype(float)
     depths_m = depths_m.fillna(of_samples.object_depth_min)
@@ -82,11 +89,12 @@ def ecotaxa_table(project: Project, progress: Progress) -> pd.DataFrame:
     )
 
 
-def _counted(objects: pd.DataFrame, counted: pd.DataFrame) -> pd.DataFrame:
-    """The objects that count, each with its class `name` and the `weight` that it has."""
-    events = weighed(events_of(counted))
+def _counted(project: Project, progress: Progress) -> tuple[dict[str, SampleCounts], pd.DataFrame]:
+    """The samples, and by id each object that counts: its class `name`, `weight` and biovolume."""
+    counts = count_project(project, progress=progress)
+    events, counted = weighed(events_of(counts.objects)), counts.objects[_COUNTED]
     weights = events[["event", "name"]].assign(weight=events.weight / events.found)
-    own = objects.set_index("object_id")
+    own = project.select(columns=["object_id", "label", "unsure"]).set_index("object_id")
     views = counted.merge(weights).assign(
         # A track is shown by the view that a person labelled, or else by a whole and typical one.
         is_unconfirmed=lambda v: v.object_id.map(own.label.mask(own.unsure)) != v["name"],
@@ -95,7 +103,7 @@ def _counted(objects: pd.DataFrame, counted: pd.DataFrame) -> pd.DataFrame:
     )
     views = views.sort_values(["is_unconfirmed", "is_unlabelled", "cut_by_edge", "oddness"])
     views = views[~(views.by_track & views.duplicated("event"))].set_index("object_id")
-    return objects.join(views[["name", "weight", "biovolume_um3"]], "object_id", "inner")
+    return counts.samples, views[["name", "weight", "biovolume_um3"]]
 
 
 def _annotations(project: Project, objects: pd.DataFrame) -> pd.DataFrame:

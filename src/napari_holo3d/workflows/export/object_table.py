@@ -21,18 +21,17 @@ class ObjectTable(Export):
     suffix = ".csv"
 
     def write(self, project: Project, path: Path, overwrite: bool, progress: Progress) -> int:
-        from napari_holo3d.data.exchange.tables import write_csv
         from napari_holo3d.workflows.counting.tracks import POOLED_FROM, pooled
+        from napari_holo3d.workflows.export.pieces import object_pieces, write_pieces
 
-        table = project.objects
+        pieces = object_pieces(project, progress)
         if project.is_tracked:
-            views = project.select(columns=POOLED_FROM)
-            together = pooled(project, views.assign(label=views.label.mask(views.unsure)))
-            table["track_class"] = together.label.fillna(together.prediction).where(
-                table.track_id.notna()
-            )
-        write_csv(table, path, overwrite)
-        return len(table)
+            views = project.select(columns=["object_id", *POOLED_FROM])
+            views = pooled(project, views.assign(label=views.label.mask(views.unsure)))
+            names = views.label.fillna(views.prediction).where(views.track_id.notna())
+            names = names.set_axis(views.object_id)
+            pieces = (each.assign(track_class=each.object_id.map(names)) for each in pieces)
+        return write_pieces(pieces, path, overwrite)
 
 
 def export_csv(
@@ -52,7 +51,7 @@ def export_csv(
     overwrite : bool, default False
         Whether to replace a file that exists.
     progress : callable, optional
-        Taken as by every export. This one is quick, and does not call it.
+        Called with ``(done, total, activity)``. It may raise `Cancelled` to stop the export.
 
     Returns
     -------
