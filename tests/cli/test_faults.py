@@ -46,7 +46,7 @@ def errors_under(limit, size, *lines):
 def test_a_full_disk_keeps_the_finished_frames_and_leaves_no_half_file(holo3d):
     write_frames(Path("run"), drifting(12))
     lines = DETECT, "reconstruct run --z-um 90 --optics optics.toml --out field.npy"
-    assert all("space" in error for error in errors_under("RLIMIT_FSIZE", 400_000, *lines))
+    assert all("space" in error for error in errors_under("RLIMIT_FSIZE", 180_000, *lines))
     assert not list(Path().glob("*.npy"))
     assert "12 objects in 12 frames (" in holo3d(DETECT).out
 

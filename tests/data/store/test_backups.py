@@ -61,7 +61,11 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize("left", [-4096, 0.5, 0])
 def test_one_command_restores_a_damaged_project(saved, tmp_path, left):
-    database, before = saved
+    database, _ = saved
+    # With twelve objects, the file's last pages would be those that hold all their rows.
+    with Project.open(database) as project:
+        detect(project, write_frames(tmp_path / "run", drifting(14)))
+        before = project.objects
     size = database.stat().st_size
     os.truncate(database, size + left if left < 0 else int(size * left))
     with pytest.raises(InputError, match="holo3d restore"):
@@ -70,7 +74,7 @@ def test_one_command_restores_a_damaged_project(saved, tmp_path, left):
     with Project.open(database) as project:
         assert project.select(before.object_id[:2]).label.tolist() == ["4TRC"] * 2
         assert project.crops.of(before.object_id[0]).image[0].min() < 0.7
-        assert len(project.objects) >= (11 if left < 0 else 2)
+        assert len(project.objects) >= (13 if left < 0 else 2)
         detect(project, tmp_path / "run")
         columns = list(before.columns.drop("object_id"))
         pd.testing.assert_frame_equal(project.objects[columns], before[columns])

@@ -14,6 +14,7 @@ from discs import OPTICS, SHAPE, Z_RANGE_UM, hologram
 from napari_holo3d import Project, RunSettings, Sampling, workflows
 from napari_holo3d.data.exchange.pictures import framed, grey_picture, thumbnail
 from napari_holo3d.data.store.crops import Crop
+from napari_holo3d.data.store.crops.encoding import compact, decoded
 from napari_holo3d.data.store.placements import Placement
 from napari_holo3d.specs import DepthRange
 from napari_holo3d.workflows.recordings.recording import Recording
@@ -54,7 +55,7 @@ def check_crops(folder, sides):
         for object_id, side in zip(project.object_ids(), sides, strict=True):
             crop = project.crops.of(object_id)
             assert crop.image.shape == (2, 32, 32)
-            np.testing.assert_array_equal(crop.clean_image, clean(side))
+            np.testing.assert_array_equal(crop.clean_image, decoded(compact(clean(side))))
             np.testing.assert_array_equal(crop.outline, LINES)
 
 

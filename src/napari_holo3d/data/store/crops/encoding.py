@@ -40,7 +40,7 @@ def compact(image: NDArray[np.floating]) -> bytes:
     terms = fft.dctn(amplitude * [np.cos(phase), np.sin(phase)], axes=(1, 2), norm="ortho")
     terms = terms.reshape(2, -1)[:, _low_to_high(side)]
     # An object's own detail is in few terms, so the median of the others is the noise.
-    noise = 1.48 * np.median(np.abs(terms[:, : round(_BAND_SHARE * side**2) : 3]))
+    noise = 1.48 * np.median(np.abs(terms[:, : math.ceil(_BAND_SHARE * side**2) : 3]))
     step = np.float32(np.clip(_STEP_IN_NOISE * noise, _LEAST_STEP * light, _MOST_STEP * light))
     return _HEADER.pack(_COMPACT, side, step) + _deflated(np.rint(terms.T / step))
 
