@@ -153,7 +153,7 @@ def pooled(project: Project, objects: pd.DataFrame) -> pd.DataFrame:
     # A view that the frame's edge cuts says little.
     weights = np.where(objects.cut_by_edge, 0.2, 1.0) * is_tracked
 
-    def sums(values: NDArray) -> NDArray[np.float64]:
+    def sums(values: NDArray) -> NDArray:
         """The last is that of no track, which is 0."""
         return np.bincount(tracks.clip(0), weights * np.nan_to_num(values), count + 1)
 

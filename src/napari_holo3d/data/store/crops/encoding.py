@@ -90,8 +90,8 @@ def decoded_lines(stored: bytes) -> list[NDArray[np.float32]]:
         ]
     numbers = _inflated(stored[len(_COMPACT) :])
     lengths, steps = np.split(numbers[1:], numbers[:1])
-    points = steps.reshape(-1, 2).cumsum(0).astype(np.float32) / _STEPS_A_PIXEL
-    return np.split(points, lengths.cumsum())[:-1]
+    places = (steps.reshape(-1, 2).cumsum(0) / _STEPS_A_PIXEL).astype(np.float32)
+    return np.split(places, lengths.cumsum())[:-1]
 
 
 @lru_cache(maxsize=64)
