@@ -1,4 +1,4 @@
-"""Count a simulated reference flow run by the command line, then time longer runs of it."""
+"""Count a simulated reference flow run by the command line, then time a run of small frames."""
 
 import argparse
 import subprocess
@@ -17,6 +17,7 @@ from napari_holo3d.data.exchange.instruments import read_optics
 from napari_holo3d.specs import DepthRange
 
 FRAME_ML = 768 * 1024 * 0.5**2 * 300 / 1e12
+SMALL = 200, 256, 256
 
 
 def main(folder, arguments):
@@ -35,19 +36,16 @@ def main(folder, arguments):
     print(f"Objects/mL: {per_ml:.4g}, and in truth {len(truth) / 60 / FRAME_ML:.4g}")
     print(f"60 frames: {alone:.1f} s to detect; {whole:.1f} s with classification and tracking")
 
-    sixty = np.array(list(open_frames(folder / "frames")))
-    for count, side in (200, 256), (500, None):
-        frames = np.resize(corners := sixty[:, :side, :side], (count, *corners.shape[1:]))
-        frames[:, 0, 0] = np.arange(count) // 60  # Exact copies would be searched only once.
-        tifffile.imwrite(stack := folder / f"{count}.tif", frames)
-        seconds, megabytes = time_holo3d(
-            "detect", stack, *search, folder / f"p{count}", "--model", "starter"
-        )
-        print(f"{count} frames of {frames.shape[1:]}: {seconds:.1f} s, {megabytes:.0f} MB")
-    recording = workflows.Recording(open_frames(stack), RunSettings(read_optics(search[4])))
+    frames = np.resize([frame[:256, :256] for frame in open_frames(folder / "frames")], SMALL)
+    frames[:, 0, 0] = np.arange(len(frames)) // 60  # Exact copies would be searched only once.
+    tifffile.imwrite(stack := folder / "small.tif", frames)
+    seconds, megabytes = time_holo3d("detect", stack, *search, folder / "s", "--model", "starter")
+    print(f"{len(frames)} frames of {frames.shape[1:]}: {seconds:.1f} s, {megabytes:.0f} MB")
+    settings = RunSettings(read_optics(search[4]))
+    recording = workflows.Recording(open_frames(folder / "frames"), settings)
     start = time.perf_counter()
     workflows.measure_recovery(recording, DepthRange(80, 420))
-    print(f"Of that, the recovery takes {time.perf_counter() - start:.1f} s")
+    print(f"The recovery of the 60 frames takes {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":

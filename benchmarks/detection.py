@@ -60,12 +60,22 @@ def measure(tool, path):
         )
 
 
+def add_pyopia_option(parser):
+    default = Path(__file__).parents[1] / ".venv-pyopia"
+    parser.add_argument("--pyopia-env", type=Path, default=default)
+
+
+def pyopia_python(arguments):
+    if not (python := arguments.pyopia_env / "bin" / "python").exists():
+        subprocess.run(["python3.12", "-m", "venv", arguments.pyopia_env], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "pyopia"], check=True)
+    return python
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared")
-    parser.add_argument(
-        "--pyopia-env", type=Path, default=Path(__file__).parents[1] / ".venv-pyopia"
-    )
+    add_pyopia_option(parser)
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
@@ -75,10 +85,7 @@ def main():
 
     from napari_holo3d import open_frames
 
-    their_python = arguments.pyopia_env / "bin" / "python"
-    if not their_python.exists():
-        subprocess.run(["python3.12", "-m", "venv", arguments.pyopia_env], check=True)
-        subprocess.run([their_python, "-m", "pip", "install", "--quiet", "pyopia"], check=True)
+    their_python = pyopia_python(arguments)
     with tempfile.TemporaryDirectory() as folder:
         make = [sys.executable, arguments.data / "reference" / "make.py", "snapshots", folder]
         subprocess.run([*make, "--count", "12", "--seed", "202"], check=True)

@@ -161,6 +161,6 @@ def detect(
         print(summary)
         if classifier and summary.objects:
             tell(classifier.description)
-            print(classify_objects(project, classifier, progress=progress))
+            print(classify_objects(project, classifier, progress=progress, resume=True))
         if track or project.is_tracked:
             print(track_project(project, progress))

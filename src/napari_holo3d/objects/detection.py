@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from napari_holo3d.objects.detections import Detections, described
@@ -100,6 +101,8 @@ def model_frame(
     return in_small_steps(lambda: _detect(view, *search))
 
 
+# Most of a search's steps are so small that torch's bookkeeping for gradients would show.
+@torch.inference_mode()
 def _detect(
     view: Refocuser,
     z_range_um: Iterable[float],

@@ -15,6 +15,7 @@ from torch import nn
 from torch.nn.functional import avg_pool2d, interpolate, pixel_shuffle, relu
 
 from napari_holo3d.optics.arrays.device import default_device
+from napari_holo3d.optics.arrays.fast_math import modulus
 from napari_holo3d.optics.propagation.kernel import kernel_for
 from napari_holo3d.specs import Optics
 
@@ -58,17 +59,19 @@ def network_input(fields: torch.Tensor, hints: torch.Tensor) -> torch.Tensor:
     """Channels from scattered fields with their margins, and hints of which object is meant."""
     side, inner = fields.shape[-1], slice(MARGIN_PX, -MARGIN_PX)
     spectra = torch.fft.fft2(fields)[:, None] * _plane_transfers(side, fields.device)
-    planes = torch.view_as_real(torch.fft.ifft2(spectra))[:, :, inner, inner]
-    energies = planes[..., 0].square() + planes[..., 1].square()
+    planes = torch.fft.ifft2(spectra, norm="forward")[..., inner, inner]
+    amplitudes = modulus(planes)
+    energies = amplitudes.square()
     hints = hints / hints.amax((1, 2), keepdim=True).clamp(min=1e-6)
     typical = (energies.mean(1) * hints).sum((1, 2)) / hints.sum((1, 2)).clamp(min=1e-6)
     typical = typical[:, None, None] + _LEAST_STRENGTH**2
     # Faint objects are scaled up, and a caustic is softly saturated so that it does not dominate.
-    gain = 2 * (energies + 2 * typical[:, None]).rsqrt()
-    planes = torch.cat([planes, energies.sqrt()[..., None]], -1) * gain[..., None]
-    extras = [2 * hints, (typical.log() / 4 + 0.5).expand_as(hints)]
-    channels = [planes.permute(0, 2, 3, 1, 4).flatten(3), torch.stack(extras, -1)]
-    return torch.cat(channels, -1).permute(0, 3, 1, 2)
+    gain = energies.add_(2 * typical[:, None]).rsqrt_().mul_(2)
+    channels = hints.new_empty(len(hints), 3 * len(_PLANES) + 2, *hints.shape[1:])
+    for first, part in enumerate((planes.real, planes.imag, amplitudes)):
+        torch.mul(part, gain, out=channels[:, first:-2:3])
+    channels[:, -2], channels[:, -1] = 2 * hints, typical.log() / 4 + 0.5
+    return channels.contiguous(memory_format=torch.channels_last)
 
 
 class FocusNetwork(nn.Module):
@@ -124,7 +127,7 @@ def shipped_network() -> FocusNetwork:
 
 @cache
 def _plane_transfers(side: int, device: torch.device) -> torch.Tensor:
-    return grid_transfer(side, -torch.tensor(_PLANES, device=device))
+    return grid_transfer(side, -torch.tensor(_PLANES, device=device)) / side**2
 
 
 def _pooled(features: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:

@@ -76,7 +76,8 @@ class Outline:
     @cached_property
     def points_px(self) -> NDArray[np.float64]:
         """`(N, 2)`: the centres of the cells that it covers."""
-        return np.argwhere(self.cover >= self.level) * self.cell_px + self.corner_px
+        # Rows and columns are each kept together, which makes sums over them quicker.
+        return np.array(np.nonzero(self.cover >= self.level)).T * self.cell_px + self.corner_px
 
     @cached_property
     def middle_px(self) -> Point:

@@ -149,23 +149,24 @@ class Scene:
         """Fit one object to what the others leave, by conjugate gradients."""
         here, there = overlap(self._total.shape, source.box)
         total, measured, inner = self._total[here], self._measured[here], source.inner
-        spare, direction, before = torch.zeros_like(source.transfer), None, 0.0
+        at_sensor, at_object = source.transfer.new_zeros(2, *source.transfer.shape)
+        misfit, direction, before = at_sensor[there], None, 0.0
+        backwards = source.transfer.conj_physical()
         for _ in range(most_steps if total.numel() else 0):
             if self._is_inline:
                 phase = total + 1
                 amplitude = modulus(phase).clamp_(min=1e-6)
                 phase *= amplitude.reciprocal()
-                misfit = (measured - amplitude) * phase
+                torch.mul(phase, measured - amplitude, out=misfit)
             else:
-                misfit = measured - total
-            spare.zero_()[there] = misfit
-            gradient = _moved(spare, source.transfer.conj())[inner]
+                torch.sub(measured, total, out=misfit)
+            gradient = _moved(at_sensor, backwards)[inner].contiguous()
             weighted = gradient * source.support
             if not (slope := _dot(gradient, weighted)) > 0:
                 break
             direction = weighted if direction is None else weighted + slope / before * direction
-            spare.zero_()[inner], before = direction, slope
-            change = _moved(spare, source.transfer)
+            at_object[inner], before = direction, slope
+            change = _moved(at_object, source.transfer)
             seen = (change[there] * phase.conj()).real if self._is_inline else change[there]
             along = _dot(gradient, direction)
             step = along / (_dot(seen, seen) + 0.02 * _dot(direction, direction))
@@ -179,7 +180,7 @@ class Scene:
     def alone(self, window: Window, own: Collection[Source] = ()) -> torch.Tensor:
         """The scattered field in a window, less every object but `own`. Those keep their twins."""
         if window.step_px >= self.shrinkage:
-            return self._less_others(window, own, self.coarse.field)
+            return self._less_others(window, own, self.residual.field)
         return self.planes.field(window) + self._less_others(window, own)
 
     def crops(
@@ -203,26 +204,22 @@ class Scene:
         here, there = overlap(self._total.shape, source.box)
         own = source.at_sensor[there]
         weights = energy(own)
-        return float(
-            (energy(self._total[here] - own) * weights).sum() / (weights.square().sum() + 1e-30)
-        )
+        return _dot(energy(self._total[here] - own), weights) / (_dot(weights, weights) + 1e-30)
 
     def _less_others(
         self,
         window: Window,
         own: Iterable[Source],
-        frame: torch.Tensor | None = None,
+        residual: torch.Tensor | None = None,
         also: Source | None = None,
     ) -> Any:
-        """`frame` less the model, plus the holograms of `own` and the field of `also`."""
-        if frame is None and self._is_empty:
+        """The residual, or else the model's negative, with `own`'s holograms and `also`'s field."""
+        if residual is None and self._is_empty:
             return 0
         window = window.on_grid(self.shrinkage)
         box = window.source_box(self.coarse)
         here, there = overlap(self._total.shape, box)
-        image = -self._recorded(self._total[here])
-        if frame is not None:
-            image += frame[here]
+        image = -self._recorded(self._total[here]) if residual is None else residual[here].clone()
         if own:
             image += self._recorded(reduce(torch.add, (_part(source, here) for source in own)))
         sensor = self._total.new_zeros(box[0].stop - box[0].start, box[1].stop - box[1].start)
@@ -257,4 +254,4 @@ def _moved(field: torch.Tensor, transfer: torch.Tensor) -> torch.Tensor:
 
 
 def _dot(first: torch.Tensor, second: torch.Tensor) -> float:
-    return torch.vdot(first.flatten(), second.flatten()).real.item()
+    return torch.vdot(first.flatten(), second.flatten()).item().real

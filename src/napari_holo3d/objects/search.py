@@ -5,6 +5,7 @@ taken in waves, the strongest of each neighbourhood first, and the rest must out
 """
 
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +62,9 @@ class Search:
         """Every object, each fitted in the scene."""
         scene = self._scene
         while self._grow_towards(self._strong_peaks().depths_um):
-            self._sweep = self._new_sweep()
+            self._sweep = self._sweep.widened(
+                scene.residual, scene.band, self._swept, self._progress
+            )
         first = self._sweep
         for left in reversed(range(_MOST_SWEEPS)):
             power, before = scene.residual_power, set(self._found)
@@ -71,7 +74,7 @@ class Search:
                 scene.fit(body.sources[0], most_steps=2)
             new, (near, far) = [body for body in self._found if body not in before], self._swept
             beyond = [body for body in new if not near <= body.z_um <= far]
-            is_cut_off = any(body.strength < _NEAR_THRESHOLD * self._floor(body) for body in new)
+            is_cut_off = (self._over_floor(new) < _NEAR_THRESHOLD).any()
             if left and self._grow_towards(np.array([body.z_um for body in new])):
                 self._drop(beyond)
             elif not (left and is_cut_off and scene.residual_power < _CLEARER * power):
@@ -81,9 +84,7 @@ class Search:
             body.signal_to_noise = body.strength / self._sweep.speckle_at(body.z_um)
         self._look_again(self._disturbed())
         sure = [body for body in self._found if body.presence > _SURE]
-        return [
-            body for body in sure if body.strength >= self._floor(body) and self._is_in_range(body)
-        ]
+        return list(filter(self._is_in_range, compress(sure, self._over_floor(sure) >= 1)))
 
     def _new_sweep(self) -> Sweep:
         return Sweep.of(self._scene.residual, self._scene.band, self._swept, self._progress)
@@ -216,9 +217,11 @@ class Search:
             if self._scene.neighbours_share(body.sources[0]) > _DISTURBED
         ]
 
-    def _floor(self, body: Body) -> float:
+    def _over_floor(self, bodies: list[Body]) -> NDArray[np.float64]:
+        """Each one's strength, in units of the threshold at its depth."""
         floors = self._sweep.floors(self._threshold, self._is_crowd)
-        return float(np.interp(body.z_um, self._sweep.depths_um, floors))
+        at_depths = np.interp([body.z_um for body in bodies], self._sweep.depths_um, floors)
+        return np.array([body.strength for body in bodies]) / at_depths
 
     def _faint_strength(self) -> float:
         """A peak this faint would be lost in a wide first look."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import Self, TypeVar
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from napari_holo3d.objects.windows import kept_transfer
 from napari_holo3d.optics.arrays.boxes import grown, overlap, shape_of, square
 from napari_holo3d.optics.arrays.fast_math import modulus
 from napari_holo3d.optics.arrays.parallel import on_all_cores
@@ -33,6 +34,7 @@ _BEYOND_CHANCE, _LEAST_STANDING_OUT = 14, 0.001
 _KNEE = 0.5
 # Planes are this many of the band's steps apart. The network finds the focus between them.
 _STRIDE = 1.5
+_SAME_PLANE_STEPS = 0.1
 # An object this far outside the frame still casts fringes into it, which must be accounted for.
 _OUTSIDE_PX = 12
 # A focus is this much stronger than the unfocused light in a square of this side round it.
@@ -144,7 +146,36 @@ class Sweep:
         cls, light: ScatteredField, band: Passband, z_range: DepthRange, progress: Progress
     ) -> Self:
         """Sweep one plane at a time, so that memory does not grow with their number."""
-        depths_um = band.depths(z_range, beyond=1, stride=_STRIDE)
+        return cls._at(light, band, band.depths(z_range, beyond=1, stride=_STRIDE), progress)
+
+    def widened(
+        self, light: ScatteredField, band: Passband, z_range: DepthRange, progress: Progress
+    ) -> Self:
+        """Over a wider range of the same light. Only the planes beyond its own are swept."""
+        wanted_um = band.depths(z_range, beyond=1, stride=_STRIDE)
+        beyond_um = abs(wanted_um - wanted_um.clip(self.depths_um[0], self.depths_um[-1]))
+        is_new = beyond_um > _SAME_PLANE_STEPS * np.array(list(map(band.step_um, wanted_um)))
+        if not is_new.any():
+            return self
+        new = self._at(light, band, wanted_um[is_new], progress)
+        order = np.argsort(depths_um := np.r_[self.depths_um, new.depths_um])
+        plane = np.where(new.peak > self.peak, new.plane + len(self.depths_um), self.plane)
+        return type(self)(
+            np.maximum(self.peak, new.peak),
+            np.argsort(order).astype(np.int32)[plane],
+            self.glow + (new.glow - self.glow) * (len(new.depths_um) / len(order)),
+            depths_um[order],
+            np.r_[self.speckles, new.speckles][order],
+        )
+
+    @classmethod
+    def _at(
+        cls,
+        light: ScatteredField,
+        band: Passband,
+        depths_um: NDArray[np.float64],
+        progress: Progress,
+    ) -> Self:
         box = grown((slice(0, light.shape[0]), slice(0, light.shape[1])), _OUTSIDE_PX)
         height, width = shape_of(box)
         padded = light.window(box).padded(max(map(band.reach_um, depths_um)) * 2 / 3)
@@ -223,14 +254,11 @@ def _spot_spectra(
     light: ScatteredField, at_sensor: torch.Tensor, band: Passband, depths_um: NDArray[np.float64]
 ) -> Iterator[torch.Tensor]:
     """The filtered spectrum at each depth, in one tensor that is changed in place."""
-    transfer = lru_cache(1)(light.kernel.transfer)
+    transfer = lru_cache(1)(partial(kept_transfer, light.kernel))
     for top, planes in groupby(depths_um, band.top):
         depths = list(planes)
-        spectrum = (
-            light.kernel.transfer(-depths[0])
-            .mul_(at_sensor)
-            .mul_(_spot_gain(light.shape, light.optics.pixel_um, top, light.field.device))
-        )
+        spectrum = at_sensor * kept_transfer(light.kernel, -float(depths[0]))
+        spectrum *= _spot_gain(light.shape, light.optics.pixel_um, top, light.field.device)
         yield spectrum
         # Planes that share a band are evenly spaced, so one kernel makes every step.
         for step_um in np.diff(depths).astype(np.float32).tolist():

@@ -15,14 +15,14 @@ from napari_holo3d.optics.arrays.fast_math import phasor
 from napari_holo3d.optics.arrays.parallel import share_out
 from napari_holo3d.optics.propagation.kernel import Kernel, kernel_for, spread_px
 from napari_holo3d.optics.propagation.tiled_fft import fft2_in_place, fft_size
-from napari_holo3d.optics.reconstruction.scattered_field import ScatteredField
+from napari_holo3d.optics.reconstruction.scattered_field import ScatteredField, lowest
 from napari_holo3d.specs import DepthRange
 
 # In pixel² / wavelength. Light then spreads at most 60 pixels between a plane and any depth.
 _PLANE_SPACING = 240
 _BORDER_PX = 32
 _TAIL_PX = 4
-_KEPT_BYTES, _CACHED_BYTES = 500e6, 20e6
+_KEPT_BYTES, _CACHED_PIXELS = 500e6, 2e6
 
 
 class Window(NamedTuple):
@@ -53,7 +53,7 @@ class Window(NamedTuple):
         if self.step_px == 1 and not off_pixel.any():
             return middle_of(torch.fft.ifft2(spectrum, norm="forward"), self.size)
         kept = min(side, 2 * math.floor(side / self.step_px / 2))
-        bins = np.arange(-kept // 2, kept // 2, dtype=np.float32) * np.float32(math.tau / side)
+        bins = np.fft.fftfreq(kept, side / kept / math.tau).astype(np.float32)
         places = (
             (np.arange(self.size) - self.size // 2) * self.step_px + side // 2 + off_pixel[:, None]
         )
@@ -61,8 +61,7 @@ class Window(NamedTuple):
         down, across = phasor(
             torch.from_numpy(places.astype(np.float32)[..., None] * bins).to(device)
         )
-        lowest = spectrum.roll((kept // 2, kept // 2), (0, 1))[:kept, :kept]
-        return down @ lowest @ across.T
+        return down @ lowest(lowest(spectrum, kept, 0), kept, 1) @ across.T
 
 
 class SharedPlanes:
@@ -104,14 +103,15 @@ class SharedPlanes:
 
 
 def _plane_at(spectrum: torch.Tensor, kernel: Kernel, z_um: float) -> ScatteredField:
-    transfer = _transfer if spectrum.nbytes < _CACHED_BYTES else _transfer.__wrapped__
-    moved = torch.mul(
-        transfer(kernel, -z_um), spectrum, out=new_image(spectrum.shape, True, spectrum.device)
-    )
+    moved = new_image(spectrum.shape, True, spectrum.device)
+    torch.mul(kept_transfer(kernel, -z_um), spectrum, out=moved)
     return ScatteredField(fft2_in_place(moved, inverse=True), kernel.optics)
 
 
-@lru_cache(maxsize=6)
-def _transfer(kernel: Kernel, dz_um: float) -> torch.Tensor:
-    """Every frame of a run has the same planes."""
-    return kernel.transfer(dz_um)
+def kept_transfer(kernel: Kernel, dz_um: float) -> torch.Tensor:
+    """Every frame of a run has the same planes, so small ones are kept. Do not write to it."""
+    is_small = math.prod(kernel.shape) < _CACHED_PIXELS
+    return (_kept_transfer if is_small else Kernel.transfer)(kernel, dz_um)
+
+
+_kept_transfer = lru_cache(maxsize=16)(Kernel.transfer)

@@ -9,6 +9,7 @@ import pytest
 from napari_holo3d import InputError, Optics, Project, load_model
 from napari_holo3d.data.store.crops import Crop
 from napari_holo3d.errors import Cancelled
+from napari_holo3d.learn.model import Model
 from napari_holo3d.learn.training import recipe_for
 from napari_holo3d.specs import ObjectClass, RunSettings
 from napari_holo3d.workflows.classification.evaluation import evaluate_model
@@ -62,6 +63,21 @@ def test_predictions_never_become_labels_or_training_examples(trained):
     assert project.objects.label.equals(before)
     assert project.objects.prediction[1] == "rod"
     assert "39 labels" in train_project(project, init=training.model).model.description
+
+
+def test_resuming_classifies_only_what_this_very_model_has_not(trained, project, monkeypatch):
+    model, assessed, assess = trained[1].model, [], Model.assess
+    monkeypatch.setattr(
+        Model, "assess", lambda *given: (assessed.append(len(given[1])), assess(*given))[1]
+    )
+    add_shapes(project, 6, seed=1)
+    classify_objects(project, model, project.object_ids()[:4])
+    resumed = classify_objects(project, model, resume=True)
+    assert assessed == [4, 2]
+    assert "6 objects (4 already done)" in str(resumed)
+    assert replace(resumed, already_done=0) == classify_objects(project, model)
+    namesake = replace(model, curves=model.curves[:0])
+    assert not classify_objects(project, namesake, resume=True).already_done
 
 
 def test_a_model_sees_no_further_out_than_its_training_crops_reached(trained):

@@ -107,10 +107,10 @@ class ScatteredField:
         padded = [fft_size(side) for side in self.shape]
         height, width = (round(side / shrinkage) for side in padded)
         if self.field.is_complex():
-            spectrum = _lowest(torch.fft.fft(self.field, padded[1], norm="forward"), width, 1)
+            spectrum = lowest(torch.fft.fft(self.field, padded[1], norm="forward"), width, 1)
         else:
             spectrum = torch.fft.rfft(self.field, padded[1], norm="forward")[:, : width // 2 + 1]
-        spectrum = _lowest(torch.fft.fft(spectrum, padded[0], 0, norm="forward"), height, 0)
+        spectrum = lowest(torch.fft.fft(spectrum, padded[0], 0, norm="forward"), height, 0)
         inverse = torch.fft.ifft2 if self.field.is_complex() else torch.fft.irfft2
         field = inverse(spectrum, (height, width), norm="forward")
         rows, columns = (math.ceil(side / shrinkage) for side in self.shape)
@@ -160,6 +160,9 @@ def typical(planes: torch.Tensor) -> torch.Tensor:
     return quantile(planes[..., ::stride, ::stride].flatten(-2), 0.5)
 
 
-def _lowest(spectrum: torch.Tensor, count: int, dim: int) -> torch.Tensor:
+def lowest(spectrum: torch.Tensor, count: int, dim: int) -> torch.Tensor:
+    """So many of a spectrum's frequencies along an axis, still in FFT order."""
+    if count == spectrum.shape[dim]:
+        return spectrum
     negative = spectrum.narrow(dim, spectrum.shape[dim] - count // 2, count // 2)
     return torch.cat([spectrum.narrow(dim, 0, count - count // 2), negative], dim)

@@ -11,13 +11,16 @@ from napari_holo3d.objects.detections import Detections
 from napari_holo3d.optics.arrays.parallel import in_order, on_all_cores, usable_cores
 from napari_holo3d.optics.reconstruction.refocuser import Refocuser
 from napari_holo3d.progress import Progress, silent
-from napari_holo3d.specs import DepthRange, DetectionLimits
+from napari_holo3d.specs import DepthRange, DetectionLimits, RunSettings
 from napari_holo3d.workflows.detection.processes import worker_processes, workers_that_fit
+from napari_holo3d.workflows.recordings.cutting import encoded
 from napari_holo3d.workflows.recordings.recording import Recording
 
 # Threads take turns at the search's many small steps. Processes don't, but take seconds to start.
 _LEAST_FRAMES_FOR_PROCESSES = 60
 _CANCEL_CHECK_S = 0.2
+
+_Opened = tuple[Refocuser, RunSettings]
 
 
 class Searched(NamedTuple):
@@ -52,21 +55,23 @@ def search_frames(
                 yield future.result()
 
 
-def _opened(recording: Recording, index: int) -> tuple[int, Refocuser | str]:
+def _opened(recording: Recording, index: int) -> tuple[int, _Opened | str]:
     try:
-        return index, recording.new_view(index, lit_only=True)
+        return index, (recording.new_view(index, lit_only=True), recording.settings)
     except UnreadableFrameError as error:
         return index, str(error)
 
 
 def _search(
-    opened: tuple[int, Refocuser | str],
+    opened: tuple[int, _Opened | str],
     z_range: DepthRange,
     crop_px: int,
     limits: DetectionLimits,
     progress: Progress = silent,
 ) -> Searched:
-    index, view = opened
-    if isinstance(view, str):
-        return Searched(index, problem=view)
-    return Searched(index, detect_objects(view, z_range, crop_px, progress, limits), view.shape)
+    index, frame = opened
+    if isinstance(frame, str):
+        return Searched(index, problem=frame)
+    view, settings = frame
+    found = detect_objects(view, z_range, crop_px, progress, limits)
+    return Searched(index, encoded(found, settings), view.shape)

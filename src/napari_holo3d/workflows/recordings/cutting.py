@@ -1,7 +1,7 @@
 """What the detector gives, as the places and crops that a project stores."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from napari_holo3d.data.store.crops import Crop
 from napari_holo3d.data.store.placements import PLACE_COLUMNS, Placement
@@ -16,20 +16,35 @@ from napari_holo3d.specs import DepthRange, RunSettings
 _KEPT_BY_FOCUS = "y_px", "x_px", "signal_to_noise", "region"
 
 
+@dataclass(frozen=True)
+class _Encoded(Detections):
+    stored: list[tuple[bytes, bytes | None]]
+
+
+def encoded(found: Detections, settings: RunSettings) -> Detections:
+    """With its crops' bytes, so that the one process that stores them need not encode them all."""
+    images = zip(found.images, found.clean_images, strict=True)
+    stored = [Crop(image, settings, clean=clean).encoded() for image, clean in images]
+    return _Encoded(**vars(found), stored=stored)
+
+
 def placed(found: Detections, settings: RunSettings) -> list[tuple[Placement, Crop]]:
     """Each object's place and crop."""
-    rows = found.table.rename(columns={"z_um": "auto_z_um"}).to_dict("records")
-    measured = list(measurement_types())
+    columns = {name: values.tolist() for name, values in found.table.items()}
+    columns["auto_z_um"], measured = columns.pop("z_um"), measurement_types()
+    stored = found.stored if isinstance(found, _Encoded) else [None] * len(found.table)
     return [
         (
             Placement(
-                **{key: row[key] for key in PLACE_COLUMNS if key in row},
-                measures={key: row[key] for key in measured},
+                **{key: columns[key][at] for key in PLACE_COLUMNS if key in columns},
+                measures={key: columns[key][at] for key in measured},
             ),
-            Crop(image, settings, found.contrast_known, row["pixel_um"], clean, outline),
+            Crop(
+                image, settings, found.contrast_known, columns["pixel_um"][at], clean, lines, kept
+            ),
         )
-        for row, image, clean, outline in zip(
-            rows, found.images, found.clean_images, found.outlines, strict=True
+        for at, (image, clean, lines, kept) in enumerate(
+            zip(found.images, found.clean_images, found.outlines, stored, strict=True)
         )
     ]
 
