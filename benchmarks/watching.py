@@ -22,7 +22,7 @@ from napari_holo3d.workflows.detection.watching import WAITING, watch_folder
 from napari_holo3d.workflows.recordings.recording import Recording
 from napari_holo3d.workflows.recordings.runs import attach_run
 
-SETTINGS, Z_RANGE = RunSettings(Optics(0.65, 0.5, 1.333)), DepthRange(50, 140)
+SETTINGS, Z_RANGE = RunSettings(Optics(0.65, 0.5, 1.333)), DepthRange.of((50, 140))
 SMALL, WHOLE, WHOLE_FRAMES, PASSES = (96, 96), (768, 1024), 260, 9
 
 
@@ -67,12 +67,14 @@ def main(root, count):
             marks.clear()
             marks["tick"] = now() + np.array([0.1, 0])  # It sleeps that long next.
         elif activity == "Detecting":
+            assert total < WHOLE_FRAMES, "The old frames are being searched."
             marks.setdefault("first", now())
             marks["last"] = now()
 
     def on_search(run):
         search = marks["last"] - marks["first"]
         passes.append((now() - marks["tick"] - search, search))
+        assert len(passes) == 1 or run.project.placements.in_frame(run.frame_ids[-1])
         if len(passes) > PASSES:
             raise FinishedError
         next(frames)
@@ -87,6 +89,7 @@ def main(root, count):
         "A new file beyond its search, median": np.median(beyond, 0),
         "A new file beyond its search, longest": beyond.max(0),
         "Its search with its background, median": np.median(search, 0),
+        "Its search with its background, longest": search.max(0),
     }.items():
         print(f"{title}: {wall_s:.2f} s, {processor_s:.2f} s of processor time")
 

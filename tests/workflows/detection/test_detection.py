@@ -14,7 +14,8 @@ from napari_holo3d.specs import RunSettings
 from napari_holo3d.workflows.detection.editing import add_object, move_objects, set_depth
 from napari_holo3d.workflows.detection.run_search import detect_run
 from napari_holo3d.workflows.recordings.recording import Recording
-from napari_holo3d.workflows.recordings.runs import attach_run, open_run, renew_crops
+from napari_holo3d.workflows.recordings.renewing import renew_crops
+from napari_holo3d.workflows.recordings.runs import attach_run, open_run
 
 
 def places(project):

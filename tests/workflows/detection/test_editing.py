@@ -18,7 +18,8 @@ from napari_holo3d.workflows.detection.editing import (
 from napari_holo3d.workflows.detection.run_search import detect_run
 from napari_holo3d.workflows.recordings import cutting
 from napari_holo3d.workflows.recordings.recording import Recording
-from napari_holo3d.workflows.recordings.runs import attach_run, renew_crops
+from napari_holo3d.workflows.recordings.renewing import renew_crops
+from napari_holo3d.workflows.recordings.runs import attach_run
 
 EDITS = {
     "label": lambda run, id_, n: run.project.set_label(id_, [None, "SP", "1TRC"][n % 3]),

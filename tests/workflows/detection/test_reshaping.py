@@ -20,7 +20,8 @@ from napari_holo3d.workflows import (
 )
 from napari_holo3d.workflows.detection.masks import bridged, lobes, parts_at
 from napari_holo3d.workflows.detection.run_search import detect_run
-from napari_holo3d.workflows.recordings.runs import attach_run, renew_crops
+from napari_holo3d.workflows.recordings.renewing import renew_crops
+from napari_holo3d.workflows.recordings.runs import attach_run
 
 Y, X = np.indices((192, 256))
 DISCS = [np.hypot(Y - 96, X - 110) <= 12, np.hypot(Y - 96, X - 130) <= 9]

@@ -17,7 +17,8 @@ from napari_holo3d.workflows.detection.editing import set_depth
 from napari_holo3d.workflows.detection.run_search import detect_frames
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
 from napari_holo3d.workflows.recordings.projects import relink, remove_run, stored_settings
-from napari_holo3d.workflows.recordings.runs import open_run, renew_crops
+from napari_holo3d.workflows.recordings.renewing import renew_crops
+from napari_holo3d.workflows.recordings.runs import open_run
 
 SETTINGS = RunSettings(OPTICS)
 

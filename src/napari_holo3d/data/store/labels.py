@@ -103,9 +103,17 @@ class LabelStore:
         dict of str or None to int
             By class, with the unlabelled under None.
         """
-        names = [*(each.name for each in self._classes.all()), None]
-        sql = "SELECT count(*) FROM objects WHERE deleted = 0 AND label IS ?"
-        return {name: self._database.value(sql, name) for name in names}
+        database, sql = self._database, "SELECT count(*) FROM objects WHERE "
+        counts: dict[str | None, int] = {
+            each.name: database.value(sql + "label = ? AND deleted = 0", each.name)
+            for each in self._classes.all()
+        }
+        # Most objects have no label, and SQLite counts a whole table by its pages.
+        unlabelled = database.value(
+            f"SELECT (SELECT count(*) FROM objects) - ({sql} label >= '')"
+            f" - ({sql} label IS NULL AND deleted > 0)"
+        )
+        return counts | {None: unlabelled}
 
     def sure(self) -> pd.DataFrame:
         """List the labels that may train a model.
@@ -141,18 +149,17 @@ class LabelStore:
 
     def judged_or_drawn(self) -> pd.DataFrame:
         """By object id: `random_rank`, whether it is `judged` and `sure`, and its `first_edit`."""
-        types = {
-            "random_rank": "float64",
-            "first_edit": "float64",
-            "judged": "bool",
-            "sure": "bool",
-        }
-        return self._database.table(
+        types = {"object_id": "str", "random_rank": "float64", "judged": "bool", "sure": "bool"}
+        return self._database.typed_table(
             "SELECT object_id, random_rank, label NOT NULL OR unsure AS judged,"
             " label NOT NULL AND NOT unsure AS sure, (SELECT min(edit_id) FROM changes AS c"
             " WHERE c.object_id = o.object_id AND field IN ('label', 'unsure')) AS first_edit"
-            " FROM objects AS o WHERE NOT deleted AND (judged OR random_rank NOT NULL)",
-            types=types,
+            " FROM objects AS o WHERE NOT deleted AND (judged OR random_rank NOT NULL)"
+            # These have indexes, which spare reading all the other objects.
+            " AND object_id IN (SELECT object_id FROM changes"
+            " UNION SELECT object_id FROM objects WHERE label > ''"
+            " UNION SELECT object_id FROM objects WHERE random_rank NOT NULL)",
+            types=types | {"first_edit": "float64"},
         ).set_index("object_id")
 
     def history(self, object_id: str | None = None) -> pd.DataFrame:

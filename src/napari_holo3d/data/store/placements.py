@@ -197,9 +197,10 @@ class PlacementStore:
     def outdated(self, run_id: int) -> pd.DataFrame:
         """`frame_id, object_id, settings` of objects whose crops predate their run's settings."""
         table = self._database.table(
-            "SELECT frame_id, object_id, json AS settings FROM objects JOIN runs USING (run_id)"
-            " JOIN crops USING (crop_id) JOIN settings ON settings.settings_id = crops.settings_id"
-            " WHERE run_id = ? AND frame_id NOT NULL AND crops.settings_id != runs.settings_id",
+            "SELECT frame_id, object_id, json AS settings FROM crops CROSS JOIN objects"
+            " INDEXED BY objects_by_crop USING (crop_id) JOIN settings USING (settings_id)"
+            " WHERE settings_id != (SELECT settings_id FROM runs WHERE run_id = ?1)"
+            " AND run_id = ?1 AND frame_id NOT NULL",
             run_id,
         )
         parsed = {text: RunSettings.from_json(text) for text in table.settings.unique()}

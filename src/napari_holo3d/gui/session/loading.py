@@ -31,7 +31,8 @@ from napari_holo3d.workflows.merging import agreement_of, merge_projects
 from napari_holo3d.workflows.recordings import projects
 from napari_holo3d.workflows.recordings.experiments import split_into_runs
 from napari_holo3d.workflows.recordings.recording import Recording
-from napari_holo3d.workflows.recordings.runs import Run, attach_run, converted_depth
+from napari_holo3d.workflows.recordings.renewing import converted_depth
+from napari_holo3d.workflows.recordings.runs import Run, attach_run
 
 
 class Loading:

@@ -12,7 +12,8 @@ from napari_holo3d.specs import RunSettings
 from napari_holo3d.wording import counted
 from napari_holo3d.workflows.detection.run_search import add_runs
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
-from napari_holo3d.workflows.recordings.runs import Run, open_run, renew_crops
+from napari_holo3d.workflows.recordings.renewing import renew_crops
+from napari_holo3d.workflows.recordings.runs import Run, open_run
 
 
 @dataclass(frozen=True)

@@ -22,13 +22,8 @@ from napari_holo3d.workflows.detection.still_objects import background_note
 from napari_holo3d.workflows.recordings.cutting import placed
 from napari_holo3d.workflows.recordings.experiments import split_into_runs
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
-from napari_holo3d.workflows.recordings.runs import (
-    Run,
-    add_to_run,
-    change_limits,
-    open_run,
-    renew_crops,
-)
+from napari_holo3d.workflows.recordings.renewing import renew_crops
+from napari_holo3d.workflows.recordings.runs import Run, add_to_run, change_limits, open_run
 
 
 @dataclass
