@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from napari_holo3d.analysis.motion.flow import POINT, Array, Chamber, Flow
+from napari_holo3d.progress import Progress, silent
 
 MOST_MISSED = 3
 
@@ -33,13 +34,14 @@ class Links(NamedTuple):
     advance: Array
 
 
-def link(objects: pd.DataFrame, flow: Flow, chamber: Chamber) -> Links:
+def link(objects: pd.DataFrame, flow: Flow, chamber: Chamber, progress: Progress = silent) -> Links:
     """Link `turn, time, y_px, x_px, z_um`, which are in order of turn.
 
     `stays` is the row of an earlier view at the very same place or -1, and those links are kept.
     """
     linker = _Linker(objects, flow, chamber)
-    for rows in objects.groupby("turn").indices.values():
+    for done, rows in enumerate((turns := objects.groupby("turn").indices).values()):
+        progress(done, len(turns), "Tracking")
         linker.take(rows)
     return Links(linker.earlier, linker.advance)
 

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from napari_holo3d.analysis.motion.flow import POINT, Array, Chamber, Flow
 from napari_holo3d.analysis.motion.linking import MOST_MISSED, Links, link, refitted
+from napari_holo3d.progress import Progress, silent
 
 # An object stays put if it keeps within these, from frame to frame and in all, in so many frames.
 _STILL_PX, _STILL_EXTENT_PX, _LEAST_STILL_FRAMES = 2.0, 6.0, 3
@@ -56,6 +57,7 @@ def track(
     still: bool = False,
     searched: ArrayLike | None = None,
     times: ArrayLike | None = None,
+    progress: Progress = silent,
 ) -> Tracks:
     """Link one run's detections.
 
@@ -93,7 +95,7 @@ def track(
     if flow:
         for some in [_some_stretches(seen)] * _REFITS:
             flow = refitted(some, link(some, flow, chamber), flow, chamber)
-        links = link(seen, flow, chamber)
+        links = link(seen, flow, chamber, progress)
         table, verdicts = _followed(table, seen, links, flow, chamber, clock)
         carried_px = np.hypot(table.carried_y_px, table.carried_x_px)
         has_moved = (seen.stays < 0) & (carried_px > 3 * flow.scatter[0]) & flow.flows

@@ -26,8 +26,8 @@ IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 _APPLICATION_ID = int.from_bytes(b"Ho3D")
 _BUSY_TIMEOUT_S = 15
-# Few enough to stay in the processor's cache, and below Python's threshold for collecting garbage.
-_ROWS_A_PIECE = 500
+# Few enough to stay in the processor's cache, and never to hold up a key.
+_ROWS_A_PAGE = 2000
 _LEAST_SQLITE = (3, 35)
 _DAMAGED = "it is damaged, so bring back its latest backup with `holo3d restore`"
 _REMEDIES = {
@@ -162,11 +162,16 @@ class Database:
             sql = f"UPDATE {quoted(table)} SET {columns} WHERE rowid = ?"
             self.execute(sql, *values.values(), row_id)
 
-    def columns(self, sql: str, *parameters: Any) -> Iterator[Iterator[tuple[Any, ...]]]:
-        """A long result in pieces, each as its columns. It holds the connection until it ends."""
-        with self._using():
-            cursor = self._connection.execute(sql, parameters)
-            while rows := cursor.fetchmany(_ROWS_A_PIECE):
+    def pieces(self, sql: str, *parameters: Any, paged: str = "") -> Iterator[Iterator[tuple]]:
+        """A result in pieces, each as its columns.
+
+        A statement that reads all of the table `paged` ends in two more parameters, for the least
+        and the greatest row id. Other threads get their turn between such pages.
+        """
+        last = self.value(f"SELECT max(rowid) FROM {paged}") or 0 if paged else 0
+        for first in range(0, last + 1, _ROWS_A_PAGE):
+            page = (first, first + _ROWS_A_PAGE - 1) if paged else ()
+            if rows := self.execute(sql, *parameters, *page):
                 yield zip(*rows, strict=True)
 
     def records(self, sql: str, *parameters: Any) -> list[dict[str, Any]]:
@@ -176,23 +181,24 @@ class Database:
             names = [column[0] for column in cursor.description]
             return [dict(zip(names, row, strict=True)) for row in cursor]
 
-    def table(
-        self, sql: str, *parameters: Any, types: Mapping[str, str] | None = None
-    ) -> pd.DataFrame:
-        """With `types`, which are text unless given, no more than a piece is ever held as rows."""
+    def table(self, sql: str, *parameters: Any) -> pd.DataFrame:
         with self._using():
             cursor = self._connection.execute(sql, parameters)
             names = [column[0] for column in cursor.description]
-            if types is None:
-                return pd.DataFrame.from_records(cursor.fetchall(), columns=names)
-            kinds = [types.get(name, "str") for name in names]
-            pieces: list[list[NDArray[Any]]] = [[_piece((), kind)] for kind in kinds]
-            while rows := cursor.fetchmany(_ROWS_A_PIECE):
-                for own, kind, values in zip(pieces, kinds, zip(*rows, strict=True), strict=True):
-                    own.append(_piece(values, kind))
-        # Each column is made in its type, since converting them takes longer than a key may.
-        columns = (_column(np.concatenate(pieces.pop(0)), kind) for kind in kinds)
-        return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+            return pd.DataFrame.from_records(cursor.fetchall(), columns=names)
+
+    def typed_table(
+        self, sql: str, *parameters: Any, types: Mapping[str, str], paged: str = ""
+    ) -> pd.DataFrame:
+        """`types` name every column, in order. Making them so is quicker than converting them."""
+        parts = {name: [_piece((), kind)] for name, kind in types.items()}
+        for piece in self.pieces(sql, *parameters, paged=paged):
+            for (name, kind), values in zip(types.items(), piece, strict=True):
+                parts[name].append(_piece(values, kind))
+        columns = {
+            name: _column(np.concatenate(parts.pop(name)), kind) for name, kind in types.items()
+        }
+        return pd.DataFrame(columns, copy=False)
 
     def _connected(self, path: Path) -> sqlite3.Connection:
         connection = sqlite3.connect(

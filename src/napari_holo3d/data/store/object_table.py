@@ -89,8 +89,10 @@ def read_objects(
     if frame_id is not None:
         sql += " AND o.frame_id = ?"
         parameters.append(int(frame_id))
+    paged = "" if parameters else "objects"
+    sql += " AND o.rowid BETWEEN ? AND ?" * bool(paged)
     types = {name: kind for name, (_, kind) in columns.items()}
-    table = database.table(sql, *parameters, types=types)
+    table = database.typed_table(sql, *parameters, types=types, paged=paged)
     # Rows mostly come in order, and SQLite's sort would cost as much as reading them.
     order = np.lexsort([table.pop(name) for name in reversed(_ORDER)])
     return table if (np.diff(order) > 0).all() else table.take(order).reset_index(drop=True)

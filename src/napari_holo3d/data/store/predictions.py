@@ -78,7 +78,10 @@ class PredictionStore:
         wanted, names = np.asarray(crop_ids, int), list[str]()
         shares = np.empty((len(wanted), 0), np.float32)
         latest = np.zeros(len(wanted), int)
-        sql = "SELECT crop_id, prediction_id, probabilities FROM predictions WHERE model_id = ?"
+        sql = (
+            "SELECT crop_id, prediction_id, probabilities FROM predictions"
+            " WHERE model_id = ? AND rowid BETWEEN ? AND ?"
+        )
         for model_id, classes in self._database.execute("SELECT model_id, classes FROM models"):
             own, joining = self._classes.under_present_names(
                 stored := json.loads(classes), np.eye(len(stored), dtype=np.float32)
@@ -89,7 +92,7 @@ class PredictionStore:
             )
             pieces = [
                 (np.array(crops), np.array(ids), np.frombuffer(b"".join(blobs), "<f4"))
-                for crops, ids, blobs in self._database.columns(sql, model_id)
+                for crops, ids, blobs in self._database.pieces(sql, model_id, paged="predictions")
             ]
             if not pieces:
                 continue

@@ -10,7 +10,7 @@ from napari_holo3d.analysis.motion.flow import POINT, Chamber
 from napari_holo3d.analysis.motion.tracking import track
 from napari_holo3d.data.cache import Arrays, key_of
 from napari_holo3d.data.store.project import Project
-from napari_holo3d.progress import Progress, silent
+from napari_holo3d.progress import Progress, holding, silent
 from napari_holo3d.wording import counted, listed
 from napari_holo3d.workflows.counting.clock import clock_of
 
@@ -60,8 +60,9 @@ def find_tracks(
     is_still = {run.run_id: run.settings.sample == "still" for run in project.runs.all()}
     for done, (run_id, rows) in enumerate((by_run := objects.groupby("run_id").indices).items()):
         progress(done, len(by_run), "Tracking")
+        step = progress if len(by_run) == 1 else holding(progress, done, len(by_run), "Tracking")
         searched = frames.iloc[frames_of[run_id]]
-        found = _run_tracks(project, searched, points[rows], steps[rows], is_still[run_id])
+        found = _run_tracks(project, searched, points[rows], steps[rows], is_still[run_id], step)
         tracks = found.pop("track")
         lone = (tracks < 0) & ~found["stuck"] & is_vouched[rows]
         tracks[lone] = tracks.max() + 1 + np.arange(lone.sum())
@@ -75,7 +76,12 @@ def find_tracks(
 
 
 def _run_tracks(
-    project: Project, frames: pd.DataFrame, points: NDArray, steps: NDArray, is_still: bool
+    project: Project,
+    frames: pd.DataFrame,
+    points: NDArray,
+    steps: NDArray,
+    is_still: bool,
+    progress: Progress,
 ) -> Arrays:
     """The new columns for one run's detections, given its searched frames."""
     view, ids, searched = frames.iloc[0], frames.frame_id.to_numpy(), frames.step.to_numpy()
@@ -84,7 +90,7 @@ def _run_tracks(
     def follow() -> Arrays:
         clock = clock_of(project, view.run_id, ids.tolist(), searched.tolist())
         seen = pd.DataFrame(points, columns=POINT).assign(frame=steps.astype(int))
-        tracks = track(seen, chamber, is_still, searched, clock.times)
+        tracks = track(seen, chamber, is_still, searched, clock.times, progress)
         table = tracks.table.assign(
             is_followed=tracks.are_reliable,
             is_distinct=tracks.are_distinct,
