@@ -11,7 +11,8 @@ from napari_holo3d.data import arrivals
 from napari_holo3d.data.identity import identify
 from napari_holo3d.optics.background.rolling import RunBackground
 from napari_holo3d.progress import silent
-from napari_holo3d.specs import DepthRange, RunSettings
+from napari_holo3d.specs import DepthRange, RunSettings, Sampling
+from napari_holo3d.workflows import live, open_run
 from napari_holo3d.workflows.detection.growing import GrowingRun
 from napari_holo3d.workflows.detection.run_search import detect_frames, detect_run
 from napari_holo3d.workflows.recordings.given_settings import GivenSettings
@@ -83,6 +84,25 @@ def test_a_grown_recording_has_the_backgrounds_of_a_whole_one(tmp_path, monkeypa
         patch.setattr(RunBackground, "_estimate", lambda *_: pytest.fail("It was made again."))
         np.testing.assert_array_equal(grown.background(0), first)
     np.testing.assert_array_equal(grown.background(229), whole.background(229))
+
+
+def test_live_puts_off_slow_counts_but_ends_with_the_whole_one(tmp_path, monkeypatch):
+    folder, shown, turned = write_frames(tmp_path / "run", FRAMES[:10]), [], []
+
+    def watch(*_, on_search):
+        for n in 10, 11, 12:
+            on_search(growing.take_later([written(folder / f"frame_{n}.png", FRAMES[n])]))
+
+    monkeypatch.setattr(live, "watch_folder", watch)
+    monkeypatch.setattr(live, "check_recording", lambda *_: None)
+    monkeypatch.setattr(live, "_SLOW_COUNT_S", 0)
+    monkeypatch.setattr(live, "_COUNTING_SHARE", 1e-9)
+    with Project.open_or_create(tmp_path / "project") as project:
+        growing = growing_run(project, folder)
+        run = open_run(project, growing.run_id)
+        live.count_live(run, Z_RANGE_UM, Sampling(80), None, shown.append, turn=turned.append)
+    assert [len(each.frame_ids) for each in turned] == [11, 12, 13]
+    assert [each.counts.frames for each in shown] == [11, 13]
 
 
 def test_old_files_are_looked_at_in_turn(tmp_path, monkeypatch):
