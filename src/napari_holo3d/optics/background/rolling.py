@@ -86,8 +86,8 @@ class RunBackground:
     def at(self, index: int, progress: Progress = silent) -> torch.Tensor | None:
         """None where too few holograms are raw and of one size."""
         self._progress = progress
-        window = self._windows.of(index)
-        backgrounds, knock = self._latest.pop(window, None) or self._estimate(window)
+        is_kept = (window := self._windows.of(index)) in self._latest
+        backgrounds, knock = self._latest.pop(window) if is_kept else self._estimate(window)
         self._latest = dict([*self._latest.items(), (window, (backgrounds, knock))][-_KEPT:])
         with suppress(UnreadableFrameError):
             if knock and (hologram := self._read(index)) is not None and knock.preceded(hologram):
