@@ -135,7 +135,7 @@ def measure_recovery(
         recovery = Recovery(trials, edges, gained, each_frame, signal, fringes, exposure)
         share, error = recovery.share, recovery.share_error
         is_known = error <= _WANTED_ERROR or share + error < _HOPELESS
-        is_good = share - error > _GOOD and error <= _COUNTING_SHARE * counting_error
+        is_good = share - 2 * error > _GOOD and error <= _COUNTING_SHARE * counting_error
         if len(trials) >= (
             least_if_good if is_good else _LEAST_TRIALS if is_known else _MOST_TRIALS
         ):
