@@ -18,9 +18,7 @@ def test_a_run_keeps_its_limits_and_new_ones_leave_labelled_crops_alone(attach, 
     project.set_label(labelled := project.object_ids()[:1], "SP")
     crop_ids = next(project.crops.batches(labelled)).crop_ids
     summary = detect_run(run, Z_RANGE_UM, limits=LARGE)
-    assert summary.notes == [
-        "Changed the limits of frame_0.png: min_diameter_um from none to 30.0."
-    ]
+    assert summary.notes == ["Changed the limits of run: min_diameter_um from none to 30.0."]
     assert (summary.searched, project.object_ids()) == (1, labelled)
     assert next(project.crops.batches(labelled)).crop_ids == crop_ids
     assert detect_run(run, Z_RANGE_UM).searched == 0

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from napari_holo3d.workflows.recordings.runs import Run
 
 # Raise this when the detector's results change, so that frames are searched again.
-_METHOD = 3
+_METHOD = 4
 # It is measured again once a run has this many times the frames, or has lost some of the first.
 _GROWTH = 1.5
 
