@@ -74,9 +74,9 @@ def count_live(
         grown, uncounted = uncounted, None
         if grown is None or project.runs.searched(grown.run_id).empty:
             return
-        recovery_of(project, grown.run_id, progress, grown)
+        recovery = recovery_of(project, grown.run_id, progress, grown)
         if len(grown.frame_ids) >= _CHECK_GROWTH * checked_frames:
-            check = check_recording(grown.recording, z_range, progress)
+            check = check_recording(grown.recording, z_range, progress, recovery)
             checked_frames = len(grown.frame_ids)
         start = time.monotonic()
         counts = count_project(project, sampling, progress)

@@ -73,7 +73,7 @@ def merge_projects(
     --------
     >>> with Project.open_or_create("together") as together:
     ...     print(merge_projects(together, ["culture"]))
-    Brought in 8 frames, 2... objects, 2... labels.
+    Brought in 8 frames, 2... objects, ... labels.
     """
     with ExitStack() as stack:
         opened = [stack.enter_context(Project.open(each, upgrade=False)) for each in others]

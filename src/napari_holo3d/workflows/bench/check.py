@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from napari_holo3d.analysis.recovery import Recovery
 from napari_holo3d.errors import UnreadableFrameError
 from napari_holo3d.optics.background.exposure import Exposure
 from napari_holo3d.optics.background.rolling import spread_over
@@ -50,7 +51,10 @@ class Check:
 
 
 def check_recording(
-    recording: Recording, z_range_um: Iterable[float] | None = None, progress: Progress = silent
+    recording: Recording,
+    z_range_um: Iterable[float] | None = None,
+    progress: Progress = silent,
+    recovery: Recovery | None = None,
 ) -> Check:
     """Judge exposure, saturation, resolution, depth range, crowding and recovery, on a few frames.
 
@@ -62,6 +66,8 @@ def check_recording(
         The depths that you mean to search, in µm. By default, those that hold the objects.
     progress : callable, optional
         Called with `(done, total, activity)`. It may raise `Cancelled` to stop the job.
+    recovery : Recovery, optional
+        That of these holograms over `z_range_um`, if it has been measured already.
 
     Returns
     -------
@@ -97,7 +103,8 @@ def check_recording(
     verdicts += [resolution_verdict(measure_resolution(seen, found.z_range)), depth]
     # A range that misses the objects would say nothing of how they crowd each other.
     searched = given if given is not None and depth.is_good else found.z_range
-    recovery = measure_recovery(recording, searched, progress=progress)
+    if recovery is None or searched != given:
+        recovery = measure_recovery(recording, searched, progress=progress)
     return Check(verdicts + recovery_verdicts(recovery), found.z_range)
 
 

@@ -80,6 +80,7 @@ def import_crops(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from napari_holo3d import read_labelled_crops
     >>> np.savez("crops.npz", crops=np.ones((1, 2, 128, 128)), labels=["debris"])
     >>> print(import_crops(project, read_labelled_crops(["crops.npz"]), optics))
