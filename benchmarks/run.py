@@ -1,5 +1,6 @@
 """Run every speed benchmark. Install the peers first: pip install ".[qt,test,benchmark]".
 
+`night.py` needs 15 GB of disk, so it is run by itself.
 With no display: xvfb-run -a -s "-screen 0 1366x768x24" python benchmarks/run.py
 """
 
@@ -11,6 +12,8 @@ for name in (
     "new_depth",
     "geometries",
     "detection",
+    "whole_run",
+    "watching",
     "prediction",
     "scrubbing",
     "studio",
