@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import textbook
@@ -9,7 +10,8 @@ from napari_holo3d import Optics
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
-SHARED = Path(__file__).parents[2] / "shared"
+TESTS = Path(__file__).parent
+SHARED = TESTS.parents[1] / "shared"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -18,10 +20,9 @@ def pytest_collection_modifyitems(items):
 
     The other tests stay with their file, or with the doctests, whose fixtures they share.
     """
-    tests = Path(__file__).parent
     for item in items:
-        group = item.path.stem if item.path.is_relative_to(tests) else "doctests"
-        is_gui = item.path.is_relative_to(tests / "gui")
+        group = item.path.stem if item.path.is_relative_to(TESTS) else "doctests"
+        is_gui = item.path.is_relative_to(TESTS / "gui")
         item.add_marker(pytest.mark.xdist_group("screen" if is_gui else group))
 
 
@@ -43,6 +44,16 @@ def holograms():
 def _own_instruments(tmp_path_factory, monkeypatch):
     """No test reads or changes the instruments that the user has saved."""
     monkeypatch.setenv("HOLO3D_CONFIG_DIR", str(tmp_path_factory.mktemp("config")))
+
+
+@pytest.fixture(autouse=True)
+def _two_threads_for_array_code(request):
+    """It shares its work among cores, which one thread would leave untested."""
+    before = torch.get_num_threads()
+    if {"optics", "objects", "detection"} & set(request.path.relative_to(TESTS).parts):
+        torch.set_num_threads(max(before, 2))
+    yield
+    torch.set_num_threads(before)
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,7 @@ def pair(detected, tmp_path, monkeypatch):
 
 
 def near(project, row):
-    found = project.objects.query("frame == @row.frame")
+    found = project.objects.loc[lambda table: table.frame == row.frame]
     return found[np.hypot(found.y_px - row.y_px, found.x_px - row.x_px) < 15]
 
 

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import QSize, Qt, QTimer
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtGui import QColor, QDragEnterEvent, QDropEvent, QIcon, QPainter, QPixmap, QShowEvent
-from qtpy.QtWidgets import QMainWindow, QSizePolicy, QTabWidget, QWidget
+from qtpy.QtWidgets import QApplication, QMainWindow, QSizePolicy, QTabWidget, QWidget
 
 from napari_holo3d.gui.keys import bind_window
 from napari_holo3d.gui.viewer_session import session_of
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _WIDTH_IN_CHARACTERS = 52
 _GALLERY_HEIGHT_PX = 280
 _MARK_PX = 7
-_LAYOUT_MS = 30
 
 
 class Holo3DPanel(QWidget):
@@ -69,7 +68,6 @@ class Holo3DPanel(QWidget):
         # New lines have no place to scroll to until they are laid out.
         self._scroll_soon = QTimer(self)
         self._scroll_soon.setSingleShot(True)
-        self._scroll_soon.setInterval(_LAYOUT_MS)
         self._scroll_soon.timeout.connect(self._scroll_to_notes)
         for notes in self.notes.values():
             notes.added.connect(self._reveal_notes)
@@ -158,7 +156,11 @@ class Holo3DPanel(QWidget):
     def _scroll_to_notes(self) -> None:
         """Bring in as many as fit, from the first on."""
         title = self._messages.step_in_view
-        lines = list(self.notes[title].lines.values())
+        lines, holder = list(self.notes[title].lines.values()), self.notes[title].parentWidget()
+        # A new size passes up one parent with each round of events, and all must have it first.
+        while holder is not None:
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+            holder = holder.parentWidget()
         for line in lines[-1:] + lines[:1]:
             self._pages[title].ensureWidgetVisible(line, 0, 0)
 
