@@ -23,8 +23,10 @@ def test_the_loss_is_a_small_share_of_the_noise_or_of_the_light(side, noise, lig
     field[: side // 3, : side // 3] *= -0.5
     image = np.stack([np.abs(field), np.angle(field)])
     error = field_of(encoding.decoded(stored := encoding.compact(image))) - field
-    # Rounding to a step is off by at most half of it, in each part of each term.
-    assert np.sqrt(np.mean(np.abs(error) ** 2)) < 0.023 * np.abs(field).mean()
+    # The step is at most 7.5% of the light, and rounding is off by at most half of it in each part.
+    assert np.sqrt(np.mean(np.abs(error) ** 2)) < 0.075 / np.sqrt(2) * np.abs(field).mean()
+    if side > 32 and noise:
+        assert np.std(error) < (noise + 0.004) * light
     assert encoding.is_intact(stored, 0)
     assert not encoding.is_intact(stored[:-3] + b"abc", 0)
     assert (encoding.decoded(encoding.exact(image)) == image.astype(np.float16)).all()
