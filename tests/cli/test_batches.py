@@ -108,7 +108,7 @@ def test_workers_run_no_code_from_the_current_folder(monkeypatch, tmp_path):
     monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
     Path("random.py").write_text("open('ran', 'w')")
     with worker_processes(1) as pool:
-        assert pool.submit(abs, -2).result() == 2
+        assert pool.result(pool.submit(abs, -2)) == 2
     assert not Path("ran").exists()
     assert "PYTHONSAFEPATH" not in os.environ
 

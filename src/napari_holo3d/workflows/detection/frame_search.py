@@ -52,7 +52,7 @@ def search_frames(
             for future in in_order(partial(pool.submit, search), workers, frames):
                 while not wait([future], _CANCEL_CHECK_S).done:
                     progress(0, 1, "Detecting")
-                yield future.result()
+                yield pool.result(future)
 
 
 def _opened(recording: Recording, index: int) -> tuple[int, _Opened | str]:

@@ -2,13 +2,19 @@
 
 import multiprocessing
 import os
+import pickle
+import secrets
 import signal
+import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import loky
 import psutil
@@ -27,15 +33,38 @@ def workers_that_fit() -> int:
     return int(psutil.virtual_memory().available / _WORKER_BYTES)
 
 
+@dataclass(frozen=True)
+class Workers:
+    """Results come back in files. A worker that died while it sent one would block the pipe."""
+
+    pool: Executor
+    folder: Path
+
+    def submit(self, work: Callable[[Any], Any], piece: Any) -> Future[Path]:
+        return self.pool.submit(_into_file, work, piece, self.folder / secrets.token_hex(8))
+
+    @staticmethod
+    def result(future: Future[Path]) -> Any:
+        content = (path := future.result()).read_bytes()
+        path.unlink()
+        return pickle.loads(content)
+
+
+def _into_file(work: Callable[[Any], Any], piece: Any, path: Path) -> Path:
+    path.write_bytes(pickle.dumps(work(piece), pickle.HIGHEST_PROTOCOL))
+    return path
+
+
 @contextmanager
-def worker_processes(count: int) -> Iterator[Executor]:
+def worker_processes(count: int) -> Iterator[Workers]:
     """Unlike those of the standard library, loky's workers don't run the user's script again."""
     _start_trackers()
+    folder = tempfile.TemporaryDirectory(prefix="holo3d-", ignore_cleanup_errors=True)
     pool = loky.ProcessPoolExecutor(
         count, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD | {_SAFE_PATH: "1"}
     )
     try:
-        yield pool
+        yield Workers(pool, Path(folder.name))
     except BrokenExecutor as error:
         raise InputError(
             "A worker process was stopped, as happens when there is not enough memory: close "
@@ -43,6 +72,7 @@ def worker_processes(count: int) -> Iterator[Executor]:
         ) from error
     finally:
         pool.shutdown(kill_workers=True)
+        folder.cleanup()
 
 
 @cache
