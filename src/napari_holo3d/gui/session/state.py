@@ -86,6 +86,8 @@ class State:
     ) -> None:
         """Turn to a project and one of its runs."""
         previous, self.project = self.project, project
+        # Or the first look would take the project for changed, and drop a count that was just made.
+        self._outside_changes = project.outside_changes()
         if not (run and self.run and previous is project and run.frame_ids == self.run.frame_ids):
             self.frame_index = 0
         self.run, self.range_um, self.is_range_guessed = run, range_um, is_guess
