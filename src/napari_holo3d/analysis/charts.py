@@ -72,7 +72,6 @@ def concentrations(experiment: Experiment, measure: str) -> Chart | None:
         ends = parts = parts.assign(place=np.arange(len(parts)))
         slanted_ticks(axes, map(_shortened, parts["class"]))
     else:
-        chart, axes = _start(table, "A bar is a sample, with the 95% interval of its total.")
         places = {each.name: place for place, each in enumerate(experiment.samples)}
         parts, ends = (each.assign(place=each["sample"].map(places)) for each in (parts, totals))
         if len(places) > _MOST_BARS:
@@ -82,6 +81,7 @@ def concentrations(experiment: Experiment, measure: str) -> Chart | None:
             _draw_series(chart, axes, ends, "place", measure, series, ends["sample"][:0])
             axes.set(xlabel="Sample, in the table's order", ylabel=MEASURES[measure])
             return chart
+        chart, axes = _start(table, "A bar is a sample, with the 95% interval of its total.")
         slanted_ticks(axes, map(_shortened, places))
         axes.tick_params("x", labelsize=np.clip(140 / len(places), 5, 10))
     bars = _draw_bars(chart, axes, experiment, parts.assign(width=0.75), measure)

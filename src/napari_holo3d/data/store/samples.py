@@ -100,14 +100,19 @@ class SampleStore:
 
 
 def start_sample(database: Database, name: str, parent: str) -> tuple[int, str]:
-    """A sample for a new run, with a name that no run or sample has."""
+    """A sample for a new run, and its `free_name`."""
+    name = free_name(database, name, parent)
+    return database.insert("samples", {"name": name}), name
+
+
+def free_name(database: Database, name: str, parent: str) -> str:
+    """This name, or one like it that no run or sample has."""
     rows = database.execute("SELECT name FROM samples UNION SELECT name FROM runs")
     taken = {name_key(each) for (each,) in rows}
     names = (name, f"{parent}/{name}")
-    free = next((each for each in names if name_key(each) not in taken), None) or next(
+    return next((each for each in names if name_key(each) not in taken), None) or next(
         each for number in count(2) if name_key(each := f"{name} ({number})") not in taken
     )
-    return database.insert("samples", {"name": free}), free
 
 
 def drop_empty_samples(database: Database) -> None:

@@ -10,7 +10,7 @@ from napari_holo3d.data.frames import FrameSource
 from napari_holo3d.data.identity import FILE_DIGEST_PREFIX, file_digest
 from napari_holo3d.data.store.database import Database
 from napari_holo3d.data.store.runs import RunStore
-from napari_holo3d.data.store.samples import start_sample
+from napari_holo3d.data.store.samples import free_name, start_sample
 from napari_holo3d.errors import InputError
 from napari_holo3d.specs import RunSettings
 
@@ -118,17 +118,10 @@ class FrameMerge:
         own, other = self._own, self._other
         (sample,) = other.records("SELECT * FROM samples WHERE sample_id = ?", run["sample_id"])
         project = other.path.parent.name
-        is_alone = other.value(
-            "SELECT count(*) = 1 FROM runs WHERE sample_id = ?", run["sample_id"]
-        )
-        if not is_alone or sample["name"] != run["name"]:
-            spare_id, name = start_sample(own, run["name"], project)
-            own.execute("DELETE FROM samples WHERE sample_id = ?", spare_id)
-        else:
-            name = ""
+        name = free_name(own, run["name"], project)
         if run["sample_id"] not in self._samples:
-            sample_id, sample_name = start_sample(own, sample["name"], project)
-            self._samples[run["sample_id"]], name = sample_id, name or sample_name
+            sample_id, _ = start_sample(own, sample["name"], project)
+            self._samples[run["sample_id"]] = sample_id
             # What applied to it there must go on applying, whatever is usual here.
             (usual,) = other.records("SELECT * FROM project")
             has_volume = any(sample[each] for each in _VOLUME)
